@@ -1,0 +1,69 @@
+"""A timm model as an encoder of single B-scans."""
+
+import difflib
+from collections.abc import Sequence
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from amd_networks.errors import NetworkError
+from amd_networks.precision import resolve_precision
+
+
+class Encoder(nn.Module):
+    """Maps grey B-scans (batch, 1, depth, width), from 0 to 1, to float32 features (batch, `width`).
+
+    It starts with random weights and downloads nothing; see `load_pretrained`. It runs channels-last, and in bfloat16
+    where that is faster.
+
+    Args:
+        name: any timm model, with its pretrained tag.
+        size: the B-scans' (depth, width), which transformers need.
+        stages: average the maps of this many last stages and join them. Earlier stages keep the texture that a
+            classifier of photographs discards. With 0, or where timm offers no such maps, the model's pooled output.
+        update_batch_norm: whether training updates batch-norm statistics. A batch of one or two volumes is too few.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        size: Sequence[int],
+        stages: int = 0,
+        update_batch_norm: bool = False,
+        precision: str = "auto",
+    ) -> None:
+        super().__init__()
+        if not timm.is_model(name) or timm.models.get_pretrained_cfg(name) is None:
+            close = difflib.get_close_matches(name, timm.list_pretrained(), n=1)
+            raise NetworkError(f"timm has no pretrained model {name!r}.{f' Did you mean {close[0]}?' if close else ''}")
+        self.name, self.update_batch_norm, self.precision = name, update_batch_norm, precision
+        self.options = {"img_size": tuple(size)} if timm.models.get_pretrained_cfg(name).fixed_input_size else {}
+        self.backbone = timm.create_model(name, num_classes=0, **self.options).to(memory_format=torch.channels_last)
+        self.stages = stages if hasattr(self.backbone, "forward_intermediates") else 0
+        for statistic in ("mean", "std"):
+            self.register_buffer(statistic, torch.tensor(self.backbone.pretrained_cfg[statistic]).view(1, -1, 1, 1))
+        with torch.no_grad():
+            self.width: int = self.eval()(torch.zeros(1, 1, *size)).shape[1]
+
+    def active_precision(self) -> str:
+        return resolve_precision(self.precision, self.mean.device)
+
+    def train(self, mode: bool = True) -> "Encoder":
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.train(mode and self.update_batch_norm)
+        return self
+
+    def forward(self, bscans: Tensor) -> Tensor:
+        colour = ((bscans - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        with torch.autocast(bscans.device.type, torch.bfloat16, enabled=self.active_precision() == "bfloat16"):
+            if not self.stages:
+                return self.backbone(colour).float()
+            maps = self.backbone.forward_intermediates(colour, indices=self.stages, intermediates_only=True)
+        return torch.cat([stage.mean(dim=(2, 3), dtype=torch.float32) for stage in maps], dim=1)

@@ -1,0 +1,46 @@
+"""Pretrained weights for an encoder. Anything short of a complete match is an error."""
+
+from pathlib import Path
+
+import timm
+from torch import Tensor
+
+from amd_networks.encoder import Encoder
+from amd_networks.errors import NetworkError
+
+IN_A_BUNDLE = "encoder.backbone."
+
+
+def load_pretrained(encoder: Encoder, file: Path | str | None = None) -> Encoder:
+    """Fill `encoder` from Hugging Face, or from `file`: timm's weights, or a trained bundle's `models/model.pt`."""
+    wanted = encoder.backbone.state_dict()
+    state = _read(Path(file)) if file else {}
+    if not all(name in state and state[name].shape == weight.shape for name, weight in wanted.items()):
+        state = _through_timm(encoder, file)
+    encoder.backbone.load_state_dict({name: state[name] for name in wanted})
+    return encoder
+
+
+def _read(file: Path) -> dict[str, Tensor]:
+    if not file.is_file():
+        raise NetworkError(f"--encoder_weights names {file}, which is not a file.")
+    try:
+        state = timm.models.load_state_dict(str(file), weights_only=True)
+    except Exception as error:  # safetensors, pickle and zip each have their own
+        raise NetworkError(f"{file} cannot be read as weights. Give a .safetensors or .pt file of tensors.") from error
+    return {name.removeprefix(IN_A_BUNDLE): weight for name, weight in state.items()}
+
+
+def _through_timm(encoder: Encoder, file: Path | str | None) -> dict[str, Tensor]:
+    """timm converts old key names and resizes position embeddings. It is strict only while the classifier is kept."""
+    source = {"pretrained_cfg_overlay": {"file": str(file)}} if file else {}
+    try:
+        return timm.create_model(encoder.name, pretrained=True, **source, **encoder.options).state_dict()
+    except Exception as error:  # the hub's client raises many kinds
+        if file:
+            raise NetworkError(f"{file} does not hold the weights of {encoder.name}. Check --encoder_name.") from error
+        repository = timm.models.get_pretrained_cfg(encoder.name).hf_hub_id
+        raise NetworkError(
+            f"The weights of {encoder.name} could not be downloaded ({type(error).__name__}). On another machine, fetch "
+            f"model.safetensors from https://huggingface.co/{repository}, then pass it as --encoder_weights FILE."
+        ) from error

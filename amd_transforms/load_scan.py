@@ -1,0 +1,24 @@
+"""The first step of preprocessing: from a path to a scan."""
+
+from pathlib import Path
+from typing import Any
+
+from monai.transforms import Transform
+
+from amd_transforms.dictionary import Keyed
+from amd_transforms.readers.read_scan import read_scan
+from amd_transforms.scan import Scan
+
+
+class LoadScan(Transform):
+    """Read a path with `read_scan(path, **settings)`. A scan that is already in memory passes through."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = settings
+
+    def __call__(self, source: Scan | Path | str) -> Scan:
+        return source if isinstance(source, Scan) else read_scan(source, **self.settings)
+
+
+class LoadScand(Keyed):
+    wraps = LoadScan

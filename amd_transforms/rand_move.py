@@ -1,0 +1,61 @@
+"""Geometric augmentation that moves all B-scans of a volume together."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from monai.config import KeysCollection
+from monai.transforms import MapTransform, Randomizable, Transform
+
+
+class RandMove(Randomizable, Transform):
+    """Flip, rotate and shift a (channel, B-scan, depth, A-scan) tensor in the B-scan plane, with one draw per volume.
+
+    Args:
+        angles: the rotation is one of these, in degrees.
+        shift: the largest (vertical, horizontal) shift in pixels; each is uniform.
+        flip: the probability of a left-right flip.
+    """
+
+    def __init__(self, *, angles: Sequence[float] = (0,), shift: Sequence[float] = (0, 0), flip: float = 0.5) -> None:
+        self.angles, self.shift, self.flip = angles, shift, flip
+
+    def randomize(self, data: Any = None) -> None:
+        self._angle = float(self.R.choice(self.angles))
+        self._shift = self.R.uniform(-1, 1, 2) * self.shift
+        self._flipped = self.R.random() < self.flip
+
+    def __call__(self, volume: torch.Tensor, randomize: bool = True) -> torch.Tensor:
+        if randomize:
+            self.randomize()
+        depth, width = volume.shape[-2:]
+        matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (depth - 1) / 2), self._angle, 1)
+        matrix[:, 2] += self._shift[::-1]
+        if self._flipped:
+            matrix = matrix @ np.array([[-1, 0, width - 1], [0, 1, 0], [0, 0, 1]])
+        moved = [cv2.warpAffine(bscan, matrix, (width, depth)) for bscan in volume.reshape(-1, depth, width).numpy()]
+        return torch.from_numpy(np.stack(moved)).reshape(volume.shape)
+
+    def describe(self) -> str:
+        return (
+            f"rotations of {', '.join(f'{angle:g}°' for angle in self.angles)}, shifts of up to {self.shift[0]:g} "
+            f"pixels vertically and {self.shift[1]:g} horizontally{', and left-right flips' if self.flip else ''}"
+        )
+
+
+class RandMoved(Randomizable, MapTransform):
+    """`RandMove` with one draw for all keys."""
+
+    def __init__(self, keys: KeysCollection = "image", *, allow_missing_keys: bool = False, **settings: Any) -> None:
+        MapTransform.__init__(self, keys, allow_missing_keys)
+        self.transform = RandMove(**settings)
+
+    def set_random_state(self, seed: int | None = None, state: np.random.RandomState | None = None) -> "RandMoved":
+        self.transform.set_random_state(seed, state)
+        return self
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+        self.transform.randomize()
+        return {**data, **{key: self.transform(data[key], randomize=False) for key in self.key_iterator(data)}}

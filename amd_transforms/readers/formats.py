@@ -1,0 +1,125 @@
+"""Which reader serves which file or folder."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from amd_transforms.errors import ScanError
+from amd_transforms.readers.dicom import is_dicom, list_dicom
+from amd_transforms.readers.duke_mat import read_duke_mat
+from amd_transforms.readers.heidelberg_e2e import list_e2e
+from amd_transforms.readers.heidelberg_vol import list_vol
+from amd_transforms.readers.heidelberg_xml import is_heidelberg_xml, list_xml, xml_parts
+from amd_transforms.readers.images import IMAGE_SUFFIXES, LOCALIZER_NAME, NUMBER, read_image_file, read_image_folder
+from amd_transforms.readers.itk_volumes import detached_data, read_itk
+from amd_transforms.readers.nifti import list_nifti
+from amd_transforms.readers.series import Series
+
+
+@dataclass(frozen=True)
+class Format:
+    """`series` lists a path's series given the user's `axes`; `parts` names the other files that it reads."""
+
+    name: str
+    series: Callable[[Path, str | None], list[Series]]
+    parts: Callable[[Path], list[Path]] = lambda _: []
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.iterdir() if file.is_file() and not file.name.startswith("."))
+
+
+def _images(folder: Path) -> list[Path]:
+    return [file for file in _files(folder) if _suffix(file) in IMAGE_SUFFIXES]
+
+
+def _dicoms(folder: Path) -> list[Path]:
+    return [file for file in _files(folder) if file.name != "DICOMDIR" and _file_format(file) is DICOM]
+
+
+def _suffix(path: Path) -> str:
+    return ".nii" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
+IMAGE = Format("image", lambda path, _: [Series(load=partial(read_image_file, path))])
+IMAGES = Format("image folder", lambda path, _: [Series(load=partial(read_image_folder, _images(path)))], _images)
+DICOM = Format("DICOM", lambda path, _: list_dicom([path]))
+DICOMS = Format("DICOM folder", lambda path, _: list_dicom(_dicoms(path)), _dicoms)
+XML = Format("Heidelberg XML", lambda path, _: list_xml(path), xml_parts)
+ITK = Format("MetaImage or NRRD", lambda path, axes: [Series(load=partial(read_itk, path, axes))])
+BY_SUFFIX = {
+    **dict.fromkeys(IMAGE_SUFFIXES, IMAGE),
+    **dict.fromkeys((".mha", ".nrrd"), ITK),
+    **dict.fromkeys((".mhd", ".nhdr"), replace(ITK, parts=detached_data)),
+    ".nii": Format("NIfTI", list_nifti),
+    ".dcm": DICOM,
+    ".xml": XML,
+    ".vol": Format("Heidelberg .vol", lambda path, _: list_vol(path)),
+    ".e2e": Format("Heidelberg .e2e", lambda path, _: list_e2e(path)),
+    ".mat": Format("MATLAB (version 7 or older)", lambda path, _: [Series(load=partial(read_duke_mat, path))]),
+}
+NATIVE = {
+    **dict.fromkeys(
+        (".fda", ".fds"), "Topcon's own format. Ask for a DICOM export from IMAGEnet, or for B-scan images."
+    ),
+    ".img": "Zeiss's raw format. Ask for an Ophthalmic Tomography DICOM export, or for B-scan images.",
+    ".oct": "Bioptigen's or Optovue's own format. Ask for a TIFF stack of B-scans, or for DICOM.",
+    ".sdb": "part of a HEYEX database. Ask for a .vol, XML or .e2e export.",
+}
+
+
+def _file_format(path: Path) -> Format | None:
+    return BY_SUFFIX.get(_suffix(path)) or (DICOM if is_dicom(path) else None)
+
+
+def _volume_files(folder: Path) -> list[Path]:
+    """Files that are a whole export each."""
+    return [
+        file
+        for file in _files(folder)
+        if _suffix(file) in NATIVE
+        or (
+            BY_SUFFIX.get(_suffix(file)) not in (None, IMAGE, DICOM)
+            and (_suffix(file) != ".xml" or is_heidelberg_xml(file))
+        )
+    ]
+
+
+def identify(path: Path) -> tuple[Path, Format]:
+    """The format of a file or folder. A folder that holds a single export stands for that export."""
+    if not path.exists():
+        raise ScanError("there is no such file or folder. Paths are relative to the table's own folder.")
+    if path.is_dir():
+        if len(volumes := _volume_files(path)) > 1:
+            raise ScanError(f"it holds {len(volumes)} exports, such as {volumes[0].name}. Name one of them.")
+        if volumes:
+            return identify(volumes[0])
+        if _dicoms(path):
+            return path, DICOMS
+        if len(images := _images(path)) > 1 or (images and not LOCALIZER_NAME.search(images[0].stem)):
+            return path, IMAGES
+        raise ScanError("this folder holds no B-scan images and no export. Name the folder that does.")
+    if _suffix(path) in NATIVE:
+        raise ScanError(f"it is {NATIVE[_suffix(path)]}")
+    if not (found := _file_format(path)):
+        raise ScanError(f"its format is not known. These are read: {' '.join(sorted(BY_SUFFIX))} and folders.")
+    return path, found
+
+
+def find_exports(folder: Path) -> Iterator[Path]:
+    """Each scan file, or folder of B-scans, in a tree."""
+    volumes = _volume_files(folder)
+    yield from volumes
+    if _dicoms(folder):
+        yield folder
+    elif not any(_suffix(file) == ".xml" for file in volumes):
+        images = [file for file in _images(folder) if not LOCALIZER_NAME.search(file.stem)]
+        numbers = zip(*[NUMBER.findall(file.stem) for file in images], strict=False)
+        one_series = len({NUMBER.sub("#", file.name) for file in images}) == 1 and (
+            sum(len(set(field)) > 1 for field in numbers) == 1
+        )
+        yield from [folder] if one_series else images
+    for child in sorted(folder.iterdir()):
+        if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
+            yield from find_exports(child)

@@ -1,0 +1,71 @@
+"""Read any supported export as a scan."""
+
+import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from amd_transforms.errors import ScanError
+from amd_transforms.readers.formats import Format, identify
+from amd_transforms.readers.series import Series, choose_series
+from amd_transforms.scan import Eye, Scan
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[tuple[Path, Format]]:
+    """Identify a path, and turn whatever goes wrong with it into an error that names it."""
+    kind = "scan"
+    try:
+        file, found = identify(Path(path))
+        kind = found.name
+        yield file, found
+    except ScanError as error:
+        raise ScanError(f"{path}: {error}") from error
+    except PermissionError as error:
+        raise ScanError(f"{path}: you have no permission to read it.") from error
+    except Exception as error:
+        # Each library fails in its own way on a damaged file, and its message may quote a patient's details.
+        raise ScanError(
+            f"{path}: it cannot be read as {kind} ({type(error).__name__}). It is cut short, damaged, too large or "
+            "in another format than its name says. Copy or export it again."
+        ) from error
+
+
+def scan_files(path: Path | str) -> list[Path]:
+    """Every file whose content decides what `read_scan` returns."""
+    with _opened(path) as (file, found):
+        return [part for part in (file, *found.parts(file)) if part.is_file()]
+
+
+def list_series(path: Path | str) -> list[Series]:
+    """The series in an export, from its headers alone."""
+    with _opened(path) as (file, found):
+        return found.series(file, None)
+
+
+def read_scan(
+    path: Path | str,
+    *,
+    eye: Eye | None = None,
+    date: datetime.date | None = None,
+    patient: str | None = None,
+    series: str | None = None,
+    axes: str | None = None,
+    bscan_um: float | None = None,
+    axial_um: float | None = None,
+    lateral_um: float | None = None,
+) -> Scan:
+    """Read a file, or a folder of B-scans.
+
+    `eye`, `date`, `patient` and `series` choose among several series in one export. `axes` gives the axis order of a
+    NIfTI, MetaImage or NRRD file. The eye and the spacing serve where the file records none.
+    """
+    given = {"bscan_um": bscan_um, "axial_um": axial_um, "lateral_um": lateral_um}
+    with _opened(path) as (file, found):
+        if not (listed := found.series(file, axes)):
+            raise ScanError("it holds no B-scans. Export the OCT series, not only the fundus image.")
+        chosen = choose_series(listed, name=series, patient=patient, eye=eye, date=date)
+        scan = chosen.load()
+        spacing = scan.spacing.completed_by({name: um for name, um in given.items() if um is not None})
+        return replace(scan, spacing=spacing, eye=chosen.eye or eye)

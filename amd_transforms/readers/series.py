@@ -1,0 +1,58 @@
+"""What an export holds, known from its headers alone, and how one series is chosen from it."""
+
+import datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from amd_transforms.errors import ScanError
+from amd_transforms.scan import Eye, Scan
+
+EYES: dict[str, Eye] = {"R": "OD", "OD": "OD", "L": "OS", "OS": "OS"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series:
+    """One acquisition in an export.
+
+    `patient` is the device's id for the patient. It serves for matching only, and is never shown or saved.
+    `refusal` says why the series cannot be used, such as a radial pattern.
+    """
+
+    load: Callable[[], Scan]
+    name: str = ""
+    eye: Eye | None = None
+    date: datetime.date | None = None
+    bscans: int | None = None
+    patient: str | None = None
+    refusal: str | None = None
+
+    def __str__(self) -> str:
+        return f"series {self.name} ({self.eye or 'eye unknown'}, {self.date or 'no date'}, {self.bscans} B-scans)"
+
+
+def choose_series(
+    found: Sequence[Series], *, name: str | None, patient: str | None, eye: Eye | None, date: datetime.date | None
+) -> Series:
+    """The one usable series that fits. An export with a single series needs no choosing."""
+    if name and any(series.name for series in found):
+        fits = [series for series in found if series.name == name]
+    else:
+        fits = [series for series in found if not series.refusal] or list(found[:1])
+        if len({series.patient for series in found}) > 1:
+            if not (fits := [series for series in fits if patient and series.patient == patient]):
+                raise ScanError(
+                    f"it holds several patients, and none has this row's id: {'; '.join(map(str, found))}. "
+                    "Export one patient per file, or name the series in a `series` column."
+                )
+        if len(found) > 1:
+            fits = [s for s in fits if eye is None or s.eye in (eye, None)]
+            dated = len({series.date for series in found}) > 1
+            fits = [s for s in fits if not dated or date is None or s.date in (date, None)]
+    if len(fits) != 1:
+        raise ScanError(
+            f"{len(fits) or 'none'} of its series fit this row. It holds {'; '.join(map(str, found))}. "
+            "Choose one with the `eye`, `date` or `series` column."
+        )
+    if fits[0].refusal:
+        raise ScanError(fits[0].refusal)
+    return fits[0]

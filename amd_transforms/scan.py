@@ -1,0 +1,94 @@
+"""The scan type that every reader returns and every transform takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from amd_transforms.errors import ScanError
+
+Eye = Literal["OD", "OS"]
+Origin = Literal["header", "estimated", "given", "unknown"]
+
+BOUNDARIES = ("ilm", "opl", "elm", "ez", "rpe_top", "rpe_bottom", "bm")
+# Wider than any retinal OCT device, in the order of a scan's axes. A value outside is in another unit or a placeholder.
+SPACING_LIMITS_UM = {"bscan_um": (2.0, 2000.0), "axial_um": (0.5, 30.0), "lateral_um": (1.5, 120.0)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spacing:
+    """Distances between B-scans, pixel rows and A-scans, in µm. What is not known is None, never a guess."""
+
+    bscan_um: float | None = None
+    axial_um: float | None = None
+    lateral_um: float | None = None
+    origin: Origin = "unknown"
+
+    def __post_init__(self) -> None:
+        for name, value in self.known.items():
+            low, high = SPACING_LIMITS_UM[name]
+            if not low <= value <= high:
+                raise ScanError(f"{name} is {value:g}, but OCT scans have {low:g} to {high:g}. Give it in µm.")
+
+    @property
+    def known(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in SPACING_LIMITS_UM if getattr(self, name) is not None}
+
+    def require(self, *names: str) -> list[float]:
+        """The named distances, or an error that says which columns to add."""
+        if missing := [name for name in names if name not in self.known]:
+            raise ScanError(
+                f"its file does not record {', '.join(missing)}. Add that to the table as columns, in µm, "
+                f"or for all scans at once with {' '.join(f'--{name} VALUE' for name in missing)}."
+            )
+        return [self.known[name] for name in names]
+
+    def completed_by(self, given: Mapping[str, float]) -> "Spacing":
+        """Fill the gaps from a user's values, which also replace estimates. A header's measurements stay."""
+        kept = {} if self.origin == "estimated" else self.known
+        used = {name: float(value) for name, value in given.items() if name not in kept}
+        return Spacing(**self.known | used, origin="given") if used else self
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One OCT volume or B-scan, with no personal details.
+
+    Attributes:
+        pixels: (B-scan, depth, A-scan). B-scans run from inferior to superior, and the vitreous is at the top.
+        boundaries: surfaces as (B-scan, A-scan) in pixel rows, NaN where unknown. Row `r` is the top edge of pixel `r`.
+        localizer: the en-face fundus image, where the export has one.
+    """
+
+    pixels: np.ndarray
+    spacing: Spacing = field(default_factory=Spacing)
+    eye: Eye | None = None
+    boundaries: Mapping[str, np.ndarray] = field(default_factory=dict)
+    localizer: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.pixels.ndim != 3 or not self.pixels.size or min(self.pixels.shape[1:]) < 16:
+            raise ScanError(f"expected B-scans of at least 16 × 16 pixels, found an array of {self.pixels.shape}.")
+        if self.eye not in ("OD", "OS", None):
+            raise ScanError(f"the eye must be OD, OS or None, not {self.eye!r}.")
+        for name, rows in self.boundaries.items():
+            if rows.shape != self.pixels.shape[::2]:
+                raise ScanError(f"boundary {name} is {rows.shape}, but the scan has {self.pixels.shape[::2]} A-scans.")
+
+    def brightness(self) -> np.ndarray:
+        """The pixels as float32 from 0 to 1. Only 8-bit data has a known white; other data uses its brightest pixel."""
+        values = self.pixels.astype(np.float32, copy=False)
+        if self.pixels.dtype == np.uint8:
+            return values * np.float32(1 / 255)
+        black, white = min(float(values.min()), 0.0), max(float(values.max()), 1.0)
+        return values if (black, white) == (0, 1) else (values - black) / (white - black)
+
+    def take(self, bscans: np.ndarray) -> "Scan":
+        """The given B-scans with their boundaries. The caller sets the distance between them, if there is one."""
+        return replace(
+            self,
+            pixels=self.pixels[bscans],
+            spacing=replace(self.spacing, bscan_um=None),
+            boundaries={name: rows[bscans] for name, rows in self.boundaries.items()},
+        )

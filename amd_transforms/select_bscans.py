@@ -1,0 +1,61 @@
+"""Choose B-scans by where they lie on the retina."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from monai.transforms import Transform
+
+from amd_transforms.dictionary import Keyed
+from amd_transforms.errors import ScanError
+from amd_transforms.scan import Scan
+
+STRIDE_TOLERANCE = 0.1
+
+
+@dataclass(kw_only=True)
+class SelectBScans(Transform):
+    """Keep `count` B-scans, `step_um` apart, about the central one.
+
+    Where a whole number of B-scans is within 10% of the step, that stride is used: 240 µm is every second line of a
+    49-line Spectralis volume, and every line of a 19-line one. Otherwise each position takes its nearest B-scan. A
+    volume that falls short of the outermost position by more than one step is refused.
+
+    With no `step_um`, up to `count` B-scans are spread evenly over the volume, and no spacing is needed.
+    """
+
+    count: int
+    step_um: float | None = None
+
+    def __call__(self, scan: Scan) -> Scan:
+        total = len(scan.pixels)
+        if self.count == 1:
+            return scan.take(np.array([total // 2]))
+        if self.step_um is None:
+            return scan.take(np.linspace(0, total - 1, min(self.count, total)).round().astype(int))
+        if total == 1:
+            raise ScanError(f"it is one B-scan, but {self.count} are needed. To train on line scans, pass --bscans 1.")
+
+        (distance,) = scan.spacing.require("bscan_um")
+        stride = self.step_um / distance
+        if abs(round(stride) - stride) <= STRIDE_TOLERANCE * stride:
+            stride = round(stride)
+        wanted = total // 2 + (np.arange(self.count) - self.count // 2) * stride
+        if wanted[0] < -stride or wanted[-1] > total - 1 + stride:
+            raise ScanError(
+                f"its {total} B-scans span {(total - 1) * distance / 1000:.1f} mm, but {self.count} B-scans "
+                f"{self.step_um:g} µm apart need {(self.count - 1) * self.step_um / 1000:.1f} mm. "
+                "Check bscan_um, or train with fewer --bscans."
+            )
+        chosen = scan.take(np.clip(np.rint(wanted), 0, total - 1).astype(int))
+        return replace(chosen, spacing=replace(chosen.spacing, bscan_um=stride * distance))
+
+    def describe(self) -> str:
+        if self.count == 1:
+            return "the central B-scan was taken"
+        if self.step_um is None:
+            return f"up to {self.count} evenly spread B-scans were taken"
+        return f"{self.count} B-scans about {self.step_um:g} µm apart were taken around the central one"
+
+
+class SelectBScansd(Keyed):
+    wraps = SelectBScans

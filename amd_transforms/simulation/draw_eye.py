@@ -1,0 +1,148 @@
+"""Draw a simulated eye, with its true boundaries and masks."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from amd_transforms.scan import Eye, Scan
+from amd_transforms.simulation.anatomy import Anatomy, Disease, grow_eye
+from amd_transforms.simulation.devices import Device
+from amd_transforms.simulation.maps import Fundus
+from amd_transforms.simulation.render import Camera, Texture, paint
+
+LABELS = {"intraretinal_fluid": 1, "subretinal_fluid": 2, "ped": 3}
+BAND_UNDER = {
+    "ilm": "rnfl",
+    "opl": "onl",
+    "elm": "elm",
+    "ez": "ez",
+    "rpe_top": "rpe",
+    "rpe_bottom": "under_rpe",
+    "bm": "bruchs",
+}
+
+
+@dataclass(frozen=True)
+class SimulatedEye:
+    """`labels` has the scan's shape and the values in `LABELS`. `atrophy` is (B-scan, A-scan). `cst_um` is ILM to RPE."""
+
+    scan: Scan
+    labels: np.ndarray
+    atrophy: np.ndarray
+    cst_um: float
+
+
+def draw_eye(device: Device, disease: Disease, rng: np.random.Generator, eye: Eye = "OD") -> SimulatedEye:
+    x, y = device.grid()
+    fixation = rng.normal(0, 70, 2)
+    fundus = Fundus((x if eye == "OD" else -x) - fixation[0], y - fixation[1], rng)
+    anatomy = grow_eye(fundus, disease)
+    tops = _place_in_frame(anatomy, device, rng)
+    reflectivity, attenuation = (
+        np.stack([np.broadcast_to(getattr(band, name), x.shape) for band in anatomy.bands.values()], axis=1)
+        for name in ("reflectivity", "attenuation")
+    )
+    surfaces = np.stack(list(tops.values()), axis=1)
+    details, camera = _Details(device, fundus, anatomy, disease, tops), Camera(device, rng)
+
+    pixels, labels = np.empty(device.shape, np.uint8), np.zeros(device.shape, np.uint8)
+    for index in range(len(pixels)):
+        light = paint(surfaces[index], reflectivity[index], attenuation[index] * device.axial_um, device.shape[1])
+        details.add(index, light, labels[index])
+        pixels[index] = camera.expose(light)
+
+    boundaries = {name: tops[band].astype(np.float32) for name, band in BAND_UNDER.items()}
+    scan = Scan(pixels, device.spacing, eye, boundaries)
+    return SimulatedEye(scan, labels, anatomy.atrophy > 0.5, anatomy.central_thickness(fundus))
+
+
+def _place_in_frame(anatomy: Anatomy, device: Device, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Surfaces in pixel rows, placed as an operator would, with a little eye movement between B-scans."""
+    tops = anatomy.tops()
+    highest, lowest = tops["rnfl"].min(), tops["sclera"].max()
+    spare = device.shape[1] * device.axial_um - (lowest - highest)
+    shift = max(60, spare * rng.uniform(0.2, 0.55)) - highest + rng.normal(0, 4, (device.shape[0], 1))
+    return {name: (top + shift) / device.axial_um for name, top in tops.items()}
+
+
+class _Details:
+    """What is not a layer: cysts, hyperreflective foci, choroidal vessels, the grain of lesions and the vitreous."""
+
+    def __init__(
+        self, device: Device, fundus: Fundus, anatomy: Anatomy, disease: Disease, tops: dict[str, np.ndarray]
+    ) -> None:
+        rng = fundus.rng
+        self.device, self.fundus, self.anatomy = device, fundus, anatomy
+        self.tops = {name: top.astype(np.float32) for name, top in tops.items()}
+        self.rows = np.arange(device.shape[1], dtype=np.float32)[:, None] + 0.5
+        self.vessels = Texture(np.clip(0.7 * np.exp(-0.65 * Texture.smooth(device, rng, 17, 42)), 0.12, 1.2), rng)
+        self.grain = Texture(np.exp(0.45 * Texture.smooth(device, rng, 7, 40)), rng)
+        self.mottle = Texture(np.exp(rng.uniform(0.15, 0.35) * Texture.smooth(device, rng, 4.5, 13)), rng)
+        self.cysts = self._place_cysts()
+        self.foci = np.c_[
+            rng.normal(disease.ped_centre, 0.5 * disease.ped_radius, (disease.foci, 2)), rng.random(disease.foci)
+        ]
+        detached = rng.random() < 0.3
+        gap = rng.uniform(-40, 150) + fundus.radius**2 / rng.uniform(20_000, 80_000) + 25 * fundus.noise(1500)
+        ilm = self.tops["rnfl"]
+        arch = np.median(ilm) - (60 + gap) / device.axial_um
+        self.hyaloid = np.minimum(arch, ilm) if detached else None
+
+    def _place_cysts(self) -> list[tuple[float, float, float, str]]:
+        """(x, y, radius, band), larger where the retina is more swollen, and never overlapping within a band."""
+        rng, oedema, cysts = self.fundus.rng, self.anatomy.oedema.ravel(), []
+        swollen = np.flatnonzero(oedema > 25)
+        for band in ("inl", "onl") if len(swollen) else ():
+            placed = np.empty((0, 3))
+            for spot in rng.choice(swollen, 260, p=oedema[swollen] / oedema[swollen].sum()):
+                x, y = (
+                    self.fundus.x.flat[spot],
+                    self.fundus.y.flat[spot] + rng.uniform(-0.5, 0.5) * self.device.bscan_um,
+                )
+                radius = (30 + oedema[spot] * (0.35 if band == "inl" else 0.7)) * rng.uniform(0.5, 1.3)
+                if (np.hypot(placed[:, 0] - x, placed[:, 1] - y) > placed[:, 2] + radius).all():
+                    placed = np.vstack([placed, [x, y, radius]])
+            cysts += [(x, y, radius, band) for x, y, radius in placed]
+        return cysts
+
+    def _between(self, index: int, upper: str, lower: str) -> np.ndarray:
+        return (self.rows >= self.tops[upper][index]) & (self.rows < self.tops[lower][index])
+
+    def add(self, index: int, light: np.ndarray, labels: np.ndarray) -> None:
+        np.multiply(light, self.vessels.crop(), out=light, where=self._between(index, "choroid", "sclera"))
+        under_rpe = self._between(index, "under_rpe", "bruchs")
+        np.multiply(
+            light, self.grain.crop(), out=light, where=under_rpe | self._between(index, "subretinal_material", "rpe")
+        )
+        labels[under_rpe & (self.anatomy.detachment[index] > 0)] = LABELS["ped"]
+        labels[self._between(index, "subretinal_fluid", "subretinal_material")] = LABELS["subretinal_fluid"]
+        self._add_cysts(index, light, labels)
+        self._add_foci(index, light)
+        light *= self.mottle.crop()
+        if self.hyaloid is not None:
+            membrane = np.zeros_like(light)
+            points = np.c_[np.arange(light.shape[1]), self.hyaloid[index]].astype(np.int32)
+            cv2.polylines(membrane, [points], False, 0.003, max(1, round(8 / self.device.axial_um)))
+            light += membrane
+
+    def _add_cysts(self, index: int, light: np.ndarray, labels: np.ndarray) -> None:
+        xs, y = self.fundus.x[index], self.fundus.y[index, 0]
+        for cyst_x, cyst_y, radius, band in self.cysts:
+            if abs(cyst_y - y) >= radius:
+                continue
+            height = 1 - ((xs - cyst_x) ** 2 + (y - cyst_y) ** 2) / radius**2
+            columns = np.flatnonzero(height > 0)
+            top, bottom = (self.tops[name][index, columns] for name in (band, "opl" if band == "inl" else "elm"))
+            half = np.minimum(0.44 * (bottom - top), radius / self.device.axial_um) * height[columns] ** 0.4
+            inside = np.abs(self.rows - (0.53 * top + 0.47 * bottom)) < half
+            light[:, columns] *= np.where(inside, 0.1, np.where(self.rows > top, 1.15, 1))
+            labels[:, columns] = np.where(inside, LABELS["intraretinal_fluid"], labels[:, columns])
+
+    def _add_foci(self, index: int, light: np.ndarray) -> None:
+        for x, y, level in self.foci[np.abs(self.foci[:, 1] - self.fundus.y[index, 0]) < 60]:
+            column = int(np.abs(self.fundus.x[index] - x).argmin())
+            row = level * self.tops["opl"][index, column] + (1 - level) * self.tops["ez"][index, column]
+            across, down = round(28 / self.device.lateral_um), round(11 / self.device.axial_um)
+            light[max(int(row), 0) :, max(column - across, 0) : column + across] *= 0.6
+            cv2.ellipse(light, (column, int(row)), (across, down), 0, 0, 360, 0.3, -1)

@@ -1,0 +1,30 @@
+"""The last step of preprocessing: from a scan to a network's input."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from monai.transforms import Transform
+
+from amd_transforms.dictionary import Keyed
+from amd_transforms.scan import Scan
+
+
+@dataclass
+class ToVolume(Transform):
+    """A float32 tensor of (1, B-scan, depth, A-scan), from 0 to 1."""
+
+    def __call__(self, scan: Scan) -> torch.Tensor:
+        return torch.tensor(scan.brightness())[None]
+
+
+class ToVolumed(Keyed):
+    """Also adds `position`: each B-scan's distance from the central one in mm, or 0 where that is unknown."""
+
+    wraps = ToVolume
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+        scan = data[self.keys[0]]
+        steps = torch.arange(len(scan.pixels)) - len(scan.pixels) // 2
+        return super().__call__(data) | {"position": steps * (scan.spacing.bscan_um or 0.0) / 1000}

@@ -1,0 +1,1 @@
+"""Joins scans, networks and the sidecar into studies, trained bundles and reports."""

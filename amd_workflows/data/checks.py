@@ -1,0 +1,75 @@
+"""Every check of a cohort's scans, in one pass."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from amd_workflows.data.file_names import eye_in
+from amd_workflows.data.scan_store import SPACING, ScanStore
+from tabular import Cohort, Problem
+from tabular.cohort import SHOWN_PROBLEMS
+
+log = logging.getLogger(__name__)
+SPACING_TOLERANCE = 0.05
+
+
+def check_scans(cohort: Cohort, scans: ScanStore, *, for_training: bool = True) -> Cohort:
+    """The cohort with its scans' problems and warnings added. A repeated scan is a problem only for training."""
+    if not cohort.has_scans:
+        return cohort
+    failures = [Problem(row, "scan", message) for row, message in scans.prepare(cohort).items()]
+    cohort = cohort.noting([*failures, *_wrong_eyes(cohort, scans)], _doubts(cohort, scans))
+    copies = list(_copies(cohort, scans))
+    return cohort.noting(copies) if for_training else cohort.noting(warnings=copies)
+
+
+def usable_cases(
+    cohort: Cohort, scans: ScanStore | None, *, skip_invalid: bool = False, for_training: bool = True
+) -> Cohort:
+    """The rows that pass every check. Any problem is an error, unless its row may be skipped."""
+    cases = (check_scans(cohort, scans, for_training=for_training) if scans else cohort).settle(skip_invalid)
+    for warning in cases.warnings[:SHOWN_PROBLEMS]:
+        log.warning("Warning: %s", warning)
+    if len(cases.excluded):
+        log.info(
+            "%d of %d rows are left out; excluded.csv says why.", len(cases.excluded), len(cases) + len(cases.excluded)
+        )
+    return cases
+
+
+def _wrong_eyes(cohort: Cohort, scans: ScanStore) -> Iterator[Problem]:
+    for row, prepared in scans.prepared.items() if "eye" in cohort.table else ():
+        eye, name = cohort.table.at[row, "eye"], PureWindowsPath(cohort.table.at[row, "scan"]).name
+        if isinstance(eye, str) and prepared.eye != eye:
+            yield Problem(row, "eye", f"the table says {eye}, but {name} is a scan of {prepared.eye}")
+        elif isinstance(eye, str) and eye_in(name) not in (eye, None):
+            yield Problem(row, "eye", f"the table says {eye}, but the name {name} says {eye_in(name)}")
+
+
+def _copies(cohort: Cohort, scans: ScanStore) -> Iterator[Problem]:
+    """Under two patients, neither row can be trusted. Under one, the first is kept."""
+    first: dict[str, int] = {}
+    patients = cohort.table["patient"]
+    for row, prepared in scans.prepared.items():
+        if (earlier := first.setdefault(prepared.pixels, row)) == row:
+            continue
+        if patients[earlier] == patients[row]:
+            yield Problem(row, "scan", f"is the same scan as in row {earlier}")
+        else:
+            for one, other in ((row, earlier), (earlier, row)):
+                yield Problem(
+                    one, "scan", f"is the same scan as in row {other}, which is another patient ({patients[other]})"
+                )
+
+
+def _doubts(cohort: Cohort, scans: ScanStore) -> Iterator[Problem]:
+    for row, prepared in scans.prepared.items():
+        if prepared.blank:
+            numbers = ", ".join(str(index + 1) for index in prepared.blank[:10])
+            yield Problem(
+                row, "scan", f"{len(prepared.blank)} of its {prepared.shape[0]} B-scans are blank ({numbers})"
+            )
+        for name in [name for name in SPACING if name in cohort.table and prepared.spacing[name]]:
+            given, used = cohort.table.at[row, name], prepared.spacing[name]
+            if abs(given - used) > SPACING_TOLERANCE * used:
+                yield Problem(row, name, f"the table says {given:g}, but the file records {used:.4g}, which is used")

@@ -1,0 +1,68 @@
+"""Cases as a MONAI dataset, and batches of volumes that differ in their number of B-scans."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from monai.data import Dataset
+from torch.nn.utils.rnn import pad_sequence
+
+from amd_workflows.data.features import FeatureStore
+from amd_workflows.data.scan_store import ScanStore
+from tabular import Cohort
+
+
+class CaseDataset(Dataset):
+    """Items of `image`, `position`, `label` and `row`.
+
+    Args:
+        rows: which of the cohort's rows; all by default.
+        features: where given, `image` is the encoder's features (B-scan, feature), and `transform` is not applied.
+        transform: augmentation of the preprocessed volume.
+        per_bscan: make each B-scan an item, with its eye's label.
+    """
+
+    def __init__(
+        self,
+        cases: Cohort,
+        scans: ScanStore,
+        *,
+        rows: pd.Index | None = None,
+        features: FeatureStore | None = None,
+        transform: Callable | None = None,
+        per_bscan: bool = False,
+    ) -> None:
+        chosen = cases if rows is None else cases.take(rows)
+        index = list(chosen.table.index) if cases.has_scans else []
+        encoded = features.of(index) if features else [None] * len(index)
+        data = []
+        for row, label, image in zip(index, torch.tensor(chosen.labels.to_numpy(np.float32)), encoded, strict=False):
+            position = torch.tensor(scans.prepared[row].position)
+            parts = [slice(n, n + 1) for n in range(len(position))] if per_bscan else [slice(None)]
+            data += [
+                {"row": row, "part": part, "label": label, "position": position[part], "image": image} for part in parts
+            ]
+        super().__init__(data, None if features else transform)
+        self.scans = scans
+
+    def _transform(self, index: int) -> Any:
+        item = dict(self.data[index])
+        part = item.pop("part")
+        if item["image"] is not None:
+            return item | {"image": item["image"][part]}
+        volume = np.array(self.scans.volume(item["row"])[:, part], np.float32)
+        return self.transform(item | {"image": torch.from_numpy(volume)})
+
+
+def pad_collate(items: Sequence[dict]) -> dict[str, torch.Tensor]:
+    """Shorter volumes are padded with B-scans whose position is NaN."""
+    images = [item["image"] for item in items]
+    axis = 1 if images[0].ndim == 4 else 0
+    return {
+        "image": pad_sequence([image.movedim(axis, 0) for image in images], batch_first=True).movedim(1, axis + 1),
+        "position": pad_sequence([item["position"] for item in items], batch_first=True, padding_value=torch.nan),
+        "label": torch.stack([item["label"] for item in items]),
+        "row": torch.tensor([item["row"] for item in items]),
+    }

@@ -1,0 +1,47 @@
+"""A pretrained encoder's features for each B-scan, computed once per scan."""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+
+import amd_networks
+from amd_networks import Encoder, load_pretrained
+from amd_networks.volume_net import encode
+from amd_workflows.data.cache import code_digest, digest
+from amd_workflows.data.progress import progress
+from amd_workflows.data.scan_store import ScanStore
+
+
+class FeatureStore:
+    """Loads `encoder`'s pretrained weights, and encodes a row when it is first asked for."""
+
+    def __init__(self, scans: ScanStore, encoder: Encoder, weights: Path | None, device: torch.device | str) -> None:
+        self.scans, self.device = scans, device
+        self.encoder = load_pretrained(encoder, weights).to(device)
+        self._features: dict[int, torch.Tensor] = {}
+
+    @cached_property
+    def _identity(self) -> str:
+        encoder = self.encoder
+        settings = encoder.name, encoder.stages, encoder.active_precision(), torch.device(self.device).type
+        weights = (weight.cpu().numpy() for weight in encoder.state_dict().values())
+        return digest(settings, code_digest(amd_networks), timm.__version__, *weights)
+
+    def of(self, rows: Collection[int]) -> list[torch.Tensor]:
+        """(B-scan, feature) for each row."""
+        if new := [row for row in rows if row not in self._features]:
+            self._features |= {row: self._encode(row) for row in progress(new, "Encoding scans")}
+        return [self._features[row] for row in rows]
+
+    def _encode(self, row: int) -> torch.Tensor:
+        key = digest(self.scans.prepared[row].volume, self._identity)
+        if (features := self.scans.cache.array(key)) is None:
+            bscans = torch.from_numpy(np.array(self.scans.volume(row), np.float32)).transpose(0, 1).to(self.device)
+            with torch.no_grad():
+                features = encode(self.encoder.eval(), bscans).cpu().numpy()
+            self.scans.cache.put_array(key, features)
+        return torch.tensor(features)

@@ -1,0 +1,6 @@
+"""A run's result files, and the page that is made from them."""
+
+from amd_workflows.report.page import summary, write_report
+from amd_workflows.report.results import write_results
+
+__all__ = ["summary", "write_report", "write_results"]

@@ -1,0 +1,94 @@
+"""The first thing in a report: the result in a few sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from amd_workflows.report.run_files import Run
+from amd_workflows.report.wording import METRICS, SPLITS, lowered, model_name, number, with_interval
+
+CI = "95% CI "
+SMALL_COHORT, FEW_EVENTS = 60, 20
+
+
+def answer(run: Run, outcome: dict[str, Any]) -> list[str]:
+    name, main = outcome["name"], "r2" if outcome["kind"] == "number" else "auroc"
+    if not run.splits or (score := run.metric(name, run.primary, main)) is None:
+        return [
+            f"{outcome['label']} was predicted for {run.facts['rows']} cases. There are too few known outcomes to score it."
+        ]
+    rows = run.scored(outcome["targets"], run.primary)
+    horizon = f" ({run.facts['horizon_days']:g} days)" if run.facts["horizon_days"] else ""
+    where = "one validation fold" if "validation_fold" in run.facts.get("design", {}) else SPLITS[run.splits[0]]
+    sentences = [
+        f"In {where} ({score['n']:,} cases of {rows['patient'].nunique():,} patients), the primary model "
+        f"({lowered(model_name(run.primary))}) predicted {lowered(outcome['label'])}{horizon} with "
+        f"{'a mean ' if outcome['kind'] == 'category' else 'an '}{METRICS[main]} of {with_interval(score, lead=CI)}."
+    ]
+    if "optimistic" in score["note"]:
+        sentences.append("This figure is optimistic, because the stacker's training scores came from the same folds.")
+    if (chance := run.comparison(name, run.primary, "constant")) is not None and not chance["ci_low"] > 0:
+        sentences.append("That is not clearly better than predicting the same for everyone.")
+    sentences += _in_practice(run, outcome)
+    sentences += _scans(run, name, main)
+    if (gain := run.comparison(name, run.primary, "baseline_only")) is not None:
+        alone = run.metric(name, "baseline_only", main)
+        verdict = (
+            "does better" if gain["ci_low"] > 0 else "does worse" if gain["ci_high"] < 0 else "is not clearly better"
+        )
+        sentences.append(
+            f"The baseline value alone reaches {with_interval(alone)}; the primary model {verdict} ({_gain(gain)})."
+        )
+    return sentences + _cautions(rows, outcome)
+
+
+def _gain(row: pd.Series) -> str:
+    interval = with_interval(row, "difference", lead=CI, sign="+").replace(" (", ", ").removesuffix(")")
+    return f"{METRICS[row['metric']]} {interval}, p {'< 0.01' if row['p'] < 0.01 else f'= {row.p:.2f}'}"
+
+
+def _in_practice(run: Run, outcome: dict[str, Any]) -> list[str]:
+    def value(metric: str) -> float | None:
+        row = run.metric(outcome["name"], run.primary, metric)
+        return None if row is None else float(row["value"])
+
+    unit, sentences = f" {outcome['unit']}".rstrip(), []
+    if (error := value("mae")) is not None:
+        sentences.append(f"Its predictions were off by {number(error)}{unit} on average.")
+    if (coverage := value("coverage")) is not None:
+        sentences.append(
+            f"Its {run.facts['coverage']:.0%} prediction intervals were {number(value('interval_width') or 0)}{unit} "
+            f"wide on average, and held the true value in {coverage:.0%} of cases."
+        )
+    if (recall := value("recall")) is not None and (specificity := value("specificity")) is not None:
+        sentences.append(
+            f"At a threshold set on training patients, sensitivity was {recall:.0%} and specificity {specificity:.0%}."
+        )
+    elif (accuracy := value("accuracy")) is not None:
+        sentences.append(f"Its most likely class was the right one in {accuracy:.0%} of cases.")
+    return sentences
+
+
+def _scans(run: Run, target: str, main: str) -> list[str]:
+    stack, clinical = run.facts["scan_test"]
+    if (gain := run.comparison(target, stack, clinical)) is None:
+        return []
+    if gain["ci_low"] > 0:
+        verdict = "The scans add to the clinical data"
+    elif gain["ci_high"] < 0:
+        verdict = "Adding the scans made the clinical model worse"
+    else:
+        verdict = "There is no clear evidence that the scans add to the clinical data"
+    caveat = " This comparison is optimistic." if "optimistic" in gain["note"] else ""
+    return [f"{verdict}, which alone reach {with_interval(run.metric(target, clinical, main))}: {_gain(gain)}.{caveat}"]
+
+
+def _cautions(rows: pd.DataFrame, outcome: dict[str, Any]) -> list[str]:
+    rarest = rows.groupby(["target", "truth"])["patient"].nunique().min()
+    if outcome["kind"] != "number" and rarest < FEW_EVENTS:
+        return [
+            f"The rarest class has only {rarest} patients, so these figures are rough, and their intervals may be too narrow."
+        ]
+    if rows["patient"].nunique() < SMALL_COHORT:
+        return ["With so few patients these figures are rough, and another sample could give quite different ones."]
+    return []

@@ -1,0 +1,59 @@
+"""A finished run, read back from its files."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tabular.predictions import read_predictions
+from tabular.tables.files import read_csv
+
+TEXT = ("target", "model", "reference", "split", "subgroup", "metric", "note", "feature", "Characteristic")
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.facts: dict[str, Any] = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+        self.primary: str = self.facts["primary"]
+        self.predictions = read_predictions(folder / "predictions.csv")
+        self.metrics, self.comparisons = self.table("metrics"), self.table("comparisons")
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Empty where the run wrote no such file."""
+        path = self.folder / f"{name}.csv"
+        if not path.is_file():
+            return pd.DataFrame(columns=TEXT)
+        return read_csv(
+            path, TEXT if name not in ("characteristics", "dropouts") else tuple(pd.read_csv(path, nrows=0))
+        )
+
+    @cached_property
+    def splits(self) -> list[str]:
+        """Those with results, the one that gives the headline first."""
+        return [split for split in ("external", "test", "cv") if split in set(self.metrics["split"])]
+
+    def metric(self, target: str, model: str, metric: str, split: str | None = None) -> pd.Series | None:
+        table = self.metrics
+        found = table[(table["target"] == target) & (table["model"] == model) & (table["metric"] == metric)]
+        found = found[(found["split"] == (split or self.splits[0])) & (found["subgroup"] == "all")]
+        return found.iloc[0] if len(found) else None
+
+    def comparison(self, target: str, model: str, reference: str) -> pd.Series | None:
+        table = self.comparisons
+        found = table[(table["target"] == target) & (table["model"] == model) & (table["reference"] == reference)]
+        found = found[found["split"] == self.splits[0]]
+        return found.iloc[0] if len(found) else None
+
+    def scored(self, targets: list[str], model: str) -> pd.DataFrame:
+        """A model's predictions with a known outcome, in the headline split."""
+        table = self.predictions.dropna(subset="truth")
+        return table[table["target"].isin(targets) & (table["model"] == model) & (table["split"] == self.splits[0])]
+
+    @property
+    def key_models(self) -> list[str]:
+        """The primary model, after the two that it is made of."""
+        wanted = (self.facts["scan_test"][1], "image", self.primary)
+        return [model for model in dict.fromkeys(wanted) if model in self.facts["models"]]

@@ -1,0 +1,59 @@
+"""Names and numbers as the report shows them."""
+
+import math
+
+import pandas as pd
+
+METRICS = {
+    "r2": "R²",
+    "mae": "Mean absolute error",
+    "rmse": "Root mean squared error",
+    "coverage": "Interval coverage",
+    "interval_width": "Interval width",
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "accuracy": "Accuracy",
+    "precision": "Precision (PPV)",
+    "recall": "Recall (sensitivity)",
+    "specificity": "Specificity",
+    "npv": "NPV",
+    "brier": "Brier score",
+    "bias": "Mean predicted − observed",
+    "calibration_slope": "Calibration slope",
+    **{f"{name}_optimistic": f"{name.capitalize()} (optimistic)" for name in ("accuracy", "precision", "recall")},
+}
+FAMILIES = {"linear": "elastic net", "forest": "random forest", "xgboost": "XGBoost"}
+SPLITS = {"cv": "cross-validation", "test": "the held-out test set", "external": "this cohort"}
+
+
+def model_name(model: str) -> str:
+    way, _, family = model.partition("_")
+    if way in ("stack", "average"):
+        return f"{'Stacked' if way == 'stack' else 'Averaged'}: scans + {FAMILIES.get(family, family)}"
+    if model in FAMILIES:
+        return f"Clinical: {FAMILIES[model]}"
+    return {"constant": "Cohort mean", "baseline_only": "Baseline value alone", "image": "Scans alone"}.get(
+        model, model
+    )
+
+
+def number(value: float, scale: float | None = None, sign: str = "") -> str:
+    """Two decimals, or one where the figure is of the size of letters or µm."""
+    digits = 1 if abs(value if scale is None else scale) >= 3 else 2
+    return f"{round(value, digits) + 0:{sign}.{digits}f}".replace("-", "−")
+
+
+def with_interval(row: pd.Series | None, name: str = "value", *, lead: str = "", sign: str = "") -> str:
+    if row is None:
+        return ""
+    value, low, high = (float(row[column]) for column in (name, "ci_low", "ci_high"))
+    text = number(value, sign=sign)
+    return text if math.isnan(low) else f"{text} ({lead}{number(low, value, sign)} to {number(high, value, sign)})"
+
+
+def listed(items: list[str]) -> str:
+    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def lowered(text: str) -> str:
+    return text[0].lower() + text[1:] if text[1:2].islower() or text[1:2] == " " else text

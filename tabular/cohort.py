@@ -1,0 +1,170 @@
+"""The cohort: a validated table with one row per scan, or per eye where there are no scans."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tabular.errors import Problem, TableError
+from tabular.tables.sheet import Sheet
+from tabular.task import Task
+
+DESCRIPTORS = (
+    *("eye", "visit", "date", "site", "protocol", "sex", "split", "fold", "simulated"),
+    *("scan", "series", "axes", "axial_um", "lateral_um", "bscan_um"),
+)
+KEYS = ("patient", "eye", "visit", "scan")
+SHOWN_PROBLEMS = 20
+NO_OUTCOME = "no outcome recorded"
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Rows are indexed by their number in the user's file.
+
+    Attributes:
+        table: typed identifiers and features.
+        labels: a column for each of the task's targets, NaN where unknown.
+        excluded: the rows left out, with their values and a `reason`.
+        problems: faults in rows, which `settle` must deal with before the cohort is used.
+        warnings: things worth a look that stop nothing.
+    """
+
+    source: Path
+    task: Task
+    table: pd.DataFrame
+    labels: pd.DataFrame
+    excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["patient", "reason"]))
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def patients(self) -> np.ndarray:
+        return self.table["patient"].to_numpy()
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self.table[[name for name in self.task.features if name in self.table]]
+
+    @property
+    def has_scans(self) -> bool:
+        return "scan" in self.table
+
+    @property
+    def simulated(self) -> bool:
+        return "simulated" in self.table and bool(self.table["simulated"].eq(1).any())
+
+    @property
+    def keys(self) -> pd.DataFrame:
+        return row_keys(self.table)
+
+    def take(self, rows: Sequence[int] | pd.Index) -> "Cohort":
+        return replace(self, table=self.table.loc[rows], labels=self.labels.loc[rows])
+
+    def without_features(self) -> "Cohort":
+        return replace(self, task=replace(self.task, features={}))
+
+    def without(self, reasons: pd.Series) -> "Cohort":
+        """Leave out the rows that index `reasons`. This is the only way that a row leaves, so each is accounted for."""
+        reasons = reasons[reasons.index.isin(self.table.index)]
+        if reasons.empty:
+            return self
+        gone = self.table.loc[reasons.index].assign(reason=reasons)
+        excluded = pd.concat([self.excluded, gone]) if len(self.excluded) else gone
+        return replace(self.take(self.table.index.drop(reasons.index)), excluded=excluded)
+
+    def noting(self, problems: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> "Cohort":
+        return replace(
+            self,
+            problems=tuple(sorted({*self.problems, *problems})),
+            warnings=tuple(sorted({*self.warnings, *warnings})),
+        )
+
+    def settle(self, skip_invalid: bool = False) -> "Cohort":
+        """The cohort, if it has no problems or they may be skipped. Otherwise an error that lists them."""
+        if self.problems and not skip_invalid:
+            lines = [f"  {problem}" for problem in self.problems[:SHOWN_PROBLEMS]]
+            if (more := len(self.problems) - SHOWN_PROBLEMS) > 0:
+                lines.append(f"  ... and {more} more, which `amd-oct check` lists")
+            raise TableError(
+                f"{self.source} has {len(self.problems)} problem{'s' * (len(self.problems) > 1)}:\n"
+                + "\n".join(lines)
+                + "\nCorrect them, or pass --skip_invalid True to leave these rows out and list them in excluded.csv."
+            )
+        messages = [f"{problem.column or 'row'}: {problem.message}" for problem in self.problems]
+        reasons = pd.Series(messages, [problem.row for problem in self.problems], dtype=object)
+        settled = replace(self.without(reasons.groupby(level=0).agg("; ".join)), problems=())
+        if not len(settled):
+            counts = settled.excluded["reason"].value_counts().head(3)
+            raise TableError(
+                f"{self.source} has no usable row: {'; '.join(f'{why} ({n})' for why, n in counts.items())}."
+            )
+        return settled
+
+
+def row_keys(table: pd.DataFrame) -> pd.DataFrame:
+    """What identifies a row in the outputs, as text. A date stands in for a missing visit."""
+    keys = table.reindex(columns=list(KEYS)).astype(object)
+    if "visit" not in table and "date" in table:
+        keys["visit"] = table["date"]
+    return keys.where(keys.notna(), "").astype(str)
+
+
+def read_cohort(sheet: Sheet, task: Task, *, need_outcome: bool = True, need_scan: bool = True) -> Cohort:
+    """Read the columns that a task needs. Faults in single rows are gathered in the cohort's `problems`."""
+    described = [name for name in DESCRIPTORS if name in sheet]
+    columns = {name: sheet.read(name) for name in ("patient", *described)}
+    columns |= {name: sheet.read(name, kind) for name, kind in task.features.items() if name in sheet}
+    table = pd.DataFrame(columns)
+    table = table.drop(columns=[name for name in described if name not in task.features and table[name].isna().all()])
+    recorded = [outcome for outcome in task.outcomes if all(name in sheet for name in outcome.columns)]
+    labels = (
+        pd.DataFrame(index=sheet.rows).join([outcome.read(sheet) for outcome in recorded]) if recorded else table[[]]
+    )
+    cohort = Cohort(sheet.path, task, table, labels.reindex(columns=task.targets).astype(float))
+
+    blank = [
+        Problem(row, "patient", "expected a patient id, found none") for row in sheet.rows[sheet.text("patient") == ""]
+    ]
+    cohort = cohort.noting([*sheet.problems, *blank, *_repeats(cohort), *_case_twins(table)], _zero_twins(table))
+    sound = ~table.index.isin([problem.row for problem in cohort.problems])
+    if need_outcome:
+        cohort = cohort.without(pd.Series(NO_OUTCOME, table.index[sound & cohort.labels.isna().all(axis=1)]))
+    if cohort.has_scans and need_scan:
+        cohort = cohort.without(pd.Series("no scan", table.index[sound & table["scan"].isna()]))
+    return cohort
+
+
+def _repeats(cohort: Cohort) -> list[Problem]:
+    """Rows that describe the same eye, visit and scan. With neither eye nor scan, only exact copies can be known."""
+    table = cohort.table.dropna(subset="patient")
+    identity = table[[name for name in (*KEYS, "date", "series") if name in table]]
+    if "eye" not in table and "scan" not in table:
+        identity = pd.concat([table, cohort.labels.loc[table.index]], axis=1, ignore_index=True)
+    groups = identity.groupby(list(identity.columns), dropna=False).ngroup()
+    first = groups.index.to_series().groupby(groups).transform("first")
+    return [
+        Problem(row, "", f"repeats the patient, eye and visit of row {earlier}; remove it, or add a `visit` column")
+        for row, earlier in first[first != first.index].items()
+    ]
+
+
+def _twins(table: pd.DataFrame, same: pd.Series, message: str) -> list[Problem]:
+    ids = table["patient"].dropna()
+    first = ids.groupby(same).transform("first")
+    return [Problem(row, "patient", f"{ids[row]!r} and {first[row]!r} {message}") for row in ids.index[ids != first]]
+
+
+def _case_twins(table: pd.DataFrame) -> list[Problem]:
+    same = table["patient"].dropna().map(str.casefold)
+    return _twins(table, same, "differ only in case; spell each patient one way, or their rows would be split")
+
+
+def _zero_twins(table: pd.DataFrame) -> list[Problem]:
+    same = table["patient"].dropna().map(lambda patient: patient.lstrip("0"))
+    return _twins(table, same, "differ only in leading zeros, and count as two patients")

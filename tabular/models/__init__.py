@@ -1,0 +1,1 @@
+"""Classical models and their fusion with image scores, as scikit-learn estimators."""

@@ -1,0 +1,121 @@
+"""A random forest that resamples patients, tunes itself out of bag and is kept as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+import sklearn
+from sklearn.tree import DecisionTreeRegressor
+
+from tabular.models.base import Tuned, loss
+
+
+@numba.njit(cache=True, nogil=True)
+def _descend(
+    left: np.ndarray,
+    right: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    size: np.ndarray,
+    X: np.ndarray,
+    stops: np.ndarray,
+) -> np.ndarray:
+    """For each of the falling `stops` and each row, the first node on its path that is a leaf or smaller than that."""
+    reached = np.empty((len(stops), len(X)), np.int64)
+    for row in range(len(X)):
+        node = 0
+        for index, stop in enumerate(stops):
+            while left[node] >= 0 and size[node] >= stop:
+                node = left[node] if X[row, feature[node]] <= threshold[node] else right[node]
+            reached[index, row] = node
+    return reached
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Node arrays, root first. A leaf's children are −1, and `size` counts the resampled rows in a node."""
+
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    size: np.ndarray
+    value: np.ndarray
+
+    def predict(self, X: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        return self.value[_descend(self.left, self.right, self.feature, self.threshold, self.size, X, stops)]
+
+    def pruned(self, stop: float) -> "Tree":
+        splits = (self.left >= 0) & (self.size >= stop)
+        kept = np.sort(np.concatenate([[0], self.left[splits], self.right[splits]]))
+        left, right = (np.where(splits, np.searchsorted(kept, side), -1)[kept] for side in (self.left, self.right))
+        feature, threshold = (np.where(splits, part, 0)[kept] for part in (self.feature, self.threshold))
+        return Tree(left, right, feature, threshold, self.size[kept], self.value[kept])
+
+
+class Forest(Tuned):
+    """Tunes the smallest node that may split, as a share of the rows.
+
+    A tree that stops early is the top of a deeper one, so one forest and its out-of-bag patients try every setting.
+    """
+
+    def __init__(
+        self,
+        *,
+        binary: bool = False,
+        trees: int = 300,
+        max_features: float = 0.67,
+        min_leaf: int = 3,
+        node_shares: Sequence[float] = (0.8, 0.5, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02, 0.01),
+        seed: int = 0,
+    ) -> None:
+        self.binary, self.trees, self.seed = binary, trees, seed
+        self.max_features, self.min_leaf, self.node_shares = max_features, min_leaf, node_shares
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray) -> None:
+        X, rng, count = _as_trees_see(X), np.random.RandomState(self.seed), patients.max() + 1
+        stops = len(y) * np.array(sorted(self.node_shares, reverse=True))
+        total, votes, grown = np.zeros((len(stops), len(y))), np.zeros(len(y)), []
+        grower = DecisionTreeRegressor(
+            max_features=self.max_features,
+            min_samples_leaf=self.min_leaf,
+            min_samples_split=max(2, int(stops[-1] / 2)),
+            random_state=rng,
+        )
+        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+            for _ in range(self.trees):
+                weight = np.bincount(rng.randint(count, size=count), minlength=count)[patients].astype(float)
+                fit = grower.fit(X, y, sample_weight=weight, check_input=False).tree_
+                arrays = fit.children_left, fit.children_right, fit.feature, fit.threshold, fit.weighted_n_node_samples
+                grown.append(Tree(*(array.copy() for array in (*arrays, fit.value.ravel()))))
+                total += grown[-1].predict(X, stops) * (weight == 0)
+                votes += weight == 0
+        held_out = np.where(votes > 0, total / np.maximum(votes, 1), y.mean())
+        best = loss(y, held_out, self.binary).argmin()
+        self.trees_, self.held_out_ = [tree.pruned(stops[best]) for tree in grown], held_out[best]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        X, to_the_leaves = _as_trees_see(X), np.zeros(1)
+        return sum(tree.predict(X, to_the_leaves)[0] for tree in self.trees_) / len(self.trees_)
+
+    def explain(self, X: np.ndarray) -> np.ndarray:
+        import shap  # slow to import, and only a study needs it
+
+        trees = [
+            {
+                "children_left": tree.left,
+                "children_right": tree.right,
+                "children_default": tree.left,
+                "features": tree.feature,
+                "thresholds": tree.threshold,
+                "values": tree.value[:, None] / len(self.trees_),
+                "node_sample_weight": tree.size,
+            }
+            for tree in self.trees_
+        ]
+        return shap.TreeExplainer({"trees": trees}).shap_values(_as_trees_see(X).astype(float), check_additivity=False)
+
+
+def _as_trees_see(X: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(X, np.float32)

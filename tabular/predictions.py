@@ -1,0 +1,96 @@
+"""The prediction table: one row per case, target and model. Every metric, plot and fusion reads this."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from tabular.cohort import KEYS, Cohort
+from tabular.errors import TableError
+from tabular.splits import Partition
+from tabular.tables.columns import heading
+from tabular.tables.files import read_csv
+from tabular.tables.sheet import Sheet
+
+COLUMNS = (*KEYS, "split", "repeat", "fold", "target", "model", "truth", "prediction")
+SUBGROUPS = ("site", "sex", "baseline_third")
+SIMULATED, OPTIMISTIC = "simulated", "optimistic"
+
+
+def prediction_rows(
+    cohort: Cohort, partition: Partition, target: str, model: str, prediction: Sequence[float], **extra: object
+) -> pd.DataFrame:
+    """One model's predictions for a partition's held-out rows, indexed by cohort row."""
+    place = {"split": partition.split, "repeat": partition.repeat, "fold": partition.fold}
+    truth = cohort.labels.loc[partition.held_out, target].to_numpy()
+    columns = {**place, "target": target, "model": model, "truth": truth, "prediction": prediction, **extra}
+    return pd.DataFrame(columns, index=partition.held_out)
+
+
+def identify(rows: pd.DataFrame, cohort: Cohort, baseline: str | None = None) -> pd.DataFrame:
+    """Complete a table of `prediction_rows` with who each case is, their subgroups, and a note if they are simulated."""
+    about = cohort.keys.join(cohort.table[[name for name in SUBGROUPS if name in cohort.table]])
+    if baseline in cohort.table and cohort.table[baseline].nunique() >= 9:
+        thirds = pd.qcut(cohort.table[baseline], 3, labels=False, duplicates="drop")
+        spans = cohort.table[baseline].groupby(thirds).agg(lambda part: f"{baseline} {part.min():g} to {part.max():g}")
+        about["baseline_third"] = thirds.map(spans)
+    table = pd.concat([about.loc[rows.index].reset_index(drop=True), rows.reset_index(drop=True)], axis=1)
+    table["note"] = table["note"].fillna("") if "note" in table else ""
+    extra = [name for name in rows if name not in (*COLUMNS, "note")]
+    table = table[[*COLUMNS, *extra, *(name for name in SUBGROUPS if name in table), "note"]].set_index(rows.index)
+    return add_note(table, SIMULATED) if cohort.simulated else table
+
+
+def add_note(table: pd.DataFrame, note: str) -> pd.DataFrame:
+    notes = {old: old if note in old.split("; ") else f"{note}; {old}".strip("; ") for old in table["note"].unique()}
+    return table.assign(note=table["note"].map(notes))
+
+
+def read_predictions(path: Path) -> pd.DataFrame:
+    """A run's own predictions.csv."""
+    return read_csv(path, (*KEYS, *SUBGROUPS, "split", "target", "model", "note"))
+
+
+def read_scores(path: Path | str, cohort: Cohort) -> pd.DataFrame:
+    """Predictions made elsewhere, matched to a cohort's rows by whichever of patient, eye, visit and scan both have."""
+    sheet = Sheet(path)
+    for name in ("prediction", "fold"):
+        sheet.require(name, ", which a prediction table needs")
+    defaults = {"split": "cv", "target": cohort.task.targets[0], "model": "image"}
+    scores = pd.DataFrame(
+        {name: sheet.text(name) if name in sheet else default for name, default in defaults.items()}
+        | {name: sheet.read(name, "number") if name in sheet else 0 for name in ("repeat", "fold", "prediction")},
+        index=sheet.rows,
+    )
+    scores["split"], scores["model"] = scores["split"].str.lower(), scores["model"].map(heading)
+    theirs = pd.DataFrame({name: sheet.read(name) for name in KEYS if name in sheet}).dropna(axis=1, how="all")
+    if sheet.problems:
+        raise TableError(f"{path}, {min(sheet.problems)}.")
+    if len(empty := scores.index[scores.isna().any(axis=1)]):
+        raise TableError(f"{path}, row {empty[0]}: the prediction, repeat or fold is empty.")
+    if unknown := set(scores["split"]) - {"cv", "inner", "test"}:
+        raise TableError(
+            f"{path}: split is {min(unknown)!r}, but fusion needs held-out predictions: cv, inner or test."
+        )
+
+    ours = cohort.keys
+    shared = [name for name in theirs if (ours[name] != "").any()]
+    if len(twins := ours.index[ours.duplicated(shared)]):
+        raise TableError(
+            f"{path} names cases by {', '.join(shared)}, which does not tell row {twins[0]} of {cohort.source} from "
+            "another. Add eye, visit or scan to both tables."
+        )
+    found = pd.MultiIndex.from_frame(ours[shared]).get_indexer(pd.MultiIndex.from_frame(theirs[shared].fillna("")))
+    if not (used := (found >= 0) & scores["target"].isin(cohort.task.targets)).any():
+        raise TableError(
+            f"{path} has no prediction of {', '.join(cohort.task.targets)} for any row of {cohort.source}."
+        )
+    scores = scores[used].astype({"repeat": int, "fold": int}).set_index(ours.index[found[used]])
+    if "truth" in sheet:
+        claimed = sheet.read("truth", "number")[used].to_numpy()
+        known = cohort.labels.stack().loc[list(zip(scores.index, scores["target"], strict=True))].to_numpy()
+        if len(differs := scores.index[abs(claimed - known) > 1e-4]):
+            raise TableError(
+                f"{path} has another truth than row {differs[0]} of {cohort.source}: they are not one outcome."
+            )
+    return scores

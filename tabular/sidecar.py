@@ -1,0 +1,112 @@
+"""The sidecar: every model of every target, fitted on a cohort and predicting into the prediction table."""
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from tabular.cohort import Cohort
+from tabular.models.base import Tuned
+from tabular.models.fusion import DEFAULT_PRIMARY, Fusion, choose_primary
+from tabular.predictions import prediction_rows
+from tabular.splits import Partition
+from tabular.task import Outcome
+
+
+class Sidecar(BaseEstimator):
+    """One `Fusion` per target; see there for the arguments. Classes are fitted one against the rest, and sum to 1.
+
+    `scores` are other models' predictions: rows with `target`, `model` and `prediction`, indexed by cohort row.
+    """
+
+    def __init__(
+        self,
+        families: Mapping[str, Tuned],
+        *,
+        baseline: str | None = None,
+        primary: Sequence[str] = DEFAULT_PRIMARY,
+        coverage: float = 0.9,
+        seed: int = 0,
+    ) -> None:
+        self.families, self.baseline, self.primary, self.coverage, self.seed = (
+            families,
+            baseline,
+            primary,
+            coverage,
+            seed,
+        )
+
+    def fit(self, cohort: Cohort, scores: pd.DataFrame | None = None) -> Self:
+        self.task_, self.simulated_, self.fusions_ = cohort.task, cohort.simulated, {}
+        self.scores_ = [] if scores is None else list(scores["model"].unique())
+        # Sorted, so that the order of the user's rows changes nothing.
+        cohort = cohort.take(cohort.keys.sort_values(list(cohort.keys)).index)
+        for target, binary in zip(cohort.task.targets, cohort.task.binary, strict=True):
+            known = cohort.labels[target].notna()
+            fusion = Fusion(**self.get_params(deep=False), binary=binary, scores=self.scores_)
+            inputs = _inputs(cohort, scores, target)[known]
+            self.fusions_[target] = fusion.fit(inputs, cohort.labels.loc[known, target], cohort.patients[known])
+        return self
+
+    def predict(self, cohort: Cohort, partition: Partition, scores: pd.DataFrame | None = None) -> pd.DataFrame:
+        """`prediction_rows` of every model for the held-out rows, with an interval or a decision."""
+        cases = cohort.take(partition.held_out)
+        tables = []
+        for outcome in self.task_.outcomes:
+            by_target = {
+                target: self.fusions_[target].predict_all(_inputs(cases, scores, target)) for target in outcome.targets
+            }
+            imputed = self._imputed(cases, outcome.targets[0])
+            for model in by_target[outcome.targets[0]]:
+                values = np.stack([predicted[model].to_numpy() for predicted in by_target.values()])
+                note = "" if model == "constant" or model in self.scores_ else imputed
+                for target, columns in zip(outcome.targets, self._finish(outcome, model, values), strict=True):
+                    tables.append(prediction_rows(cohort, partition, target, model, **columns, note=note))
+        return pd.concat(tables)
+
+    def explain(self, cases: Cohort, scores: pd.DataFrame | None = None) -> pd.DataFrame:
+        """SHAP values as rows of target, model, feature, the feature's value, and `shap`."""
+        tables = [pd.DataFrame(columns=["target", "model", "feature", "value", "shap"])]
+        for target, fusion in self.fusions_.items():
+            inputs = _inputs(cases, scores, target)
+            tables += [
+                pd.DataFrame({"target": target, "model": model, "feature": name, "value": inputs[name], "shap": shap})
+                for model, explained in fusion.explain(inputs).items()
+                for name, shap in explained.items()
+            ]
+        return pd.concat(tables)
+
+    def primary_among(self, models: Sequence[str]) -> str:
+        preferred = [self.primary] if isinstance(self.primary, str) else self.primary
+        return choose_primary([*preferred, *self.scores_], models)
+
+    def _finish(self, outcome: Outcome, model: str, values: np.ndarray) -> list[dict]:
+        """The table's columns for each target, from predictions of (target, case)."""
+        if outcome.kind == "category":
+            shares = (values + 1e-12) / (values + 1e-12).sum(axis=0)
+            return [
+                {"prediction": share, "decision": 1.0 * (shares.argmax(axis=0) == n)} for n, share in enumerate(shares)
+            ]
+        fusion, (prediction,) = self.fusions_[outcome.name], values
+        if outcome.kind == "yes_no":
+            threshold = fusion.thresholds_[model]
+            return [{"prediction": prediction, "threshold": threshold, "decision": 1.0 * (prediction >= threshold)}]
+        bounded = np.clip(
+            [prediction, *fusion.intervals_[model].around(prediction)], *outcome.limits or (-np.inf, np.inf)
+        )
+        return [dict(zip(("prediction", "lower", "upper"), bounded, strict=True))]
+
+    def _imputed(self, cases: Cohort, target: str) -> list[str] | str:
+        encoder = self.fusions_[target].encoder_
+        if not encoder.sources or not set(encoder.sources) <= set(cases.features):
+            return ""
+        unknown = encoder.unknown(cases.features)
+        return [f"imputed {', '.join(unknown.columns[row])}" if row.any() else "" for row in unknown.to_numpy()]
+
+
+def _inputs(cohort: Cohort, scores: pd.DataFrame | None, target: str) -> pd.DataFrame:
+    if scores is None:
+        return cohort.features
+    return cohort.features.join(scores[scores["target"] == target].pivot(columns="model", values="prediction"))

@@ -1,0 +1,1 @@
+"""Statistics on the prediction table. Every interval and test resamples patients."""

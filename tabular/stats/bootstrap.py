@@ -1,0 +1,34 @@
+"""The patient bootstrap, as weights: a metric is computed for every resample at once."""
+
+import numpy as np
+import pandas as pd
+
+
+class Bootstrap:
+    """`counts` is (patient, resample): how often each patient is drawn. Resample 0 is the data as they are."""
+
+    def __init__(self, patients: pd.Series, resamples: int = 1000, seed: int = 0) -> None:
+        self.patients = pd.Index(sorted(patients.unique()))
+        size, rng = len(self.patients), np.random.default_rng(seed)
+        drawn = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(resamples)]
+        self.counts = np.ascontiguousarray(np.array([np.ones(size), *drawn], float).T)
+
+    def index(self, patients: pd.Series) -> np.ndarray:
+        return self.patients.get_indexer(patients)
+
+    def sums(self, index: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+        """Each column's total in each resample, for rows of the patients at `index`."""
+        return np.array([np.bincount(index, column, len(self.patients)) for column in columns]) @ self.counts
+
+
+def summarise(draws: np.ndarray) -> tuple[float, float, float]:
+    """The estimate and its 95% percentile interval, from the resamples in which the metric is defined."""
+    resampled = draws[1:][np.isfinite(draws[1:])]
+    low, high = np.percentile(resampled, [2.5, 97.5]) if len(resampled) > len(draws) / 2 else (np.nan, np.nan)
+    return float(draws[0]), float(low), float(high)
+
+
+def mean_of_defined(draws: list[np.ndarray]) -> np.ndarray:
+    defined = np.isfinite(draws)
+    with np.errstate(invalid="ignore"):
+        return np.where(defined, draws, 0).sum(axis=0) / defined.sum(axis=0)

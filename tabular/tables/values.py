@@ -1,0 +1,54 @@
+"""Single cells, as people type them. A parser raises ValueError with what it expected."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", ".", "-", "--", "–", "—", "?", "missing"}
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+UNIT = re.compile(r"\s*(years?|yrs?|y|letters?|[µμu]m|microns?|mm[3³]?|days?)$")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def number(cell: str) -> float:
+    """A number with a decimal point or comma, and perhaps its unit."""
+    text = UNIT.sub("", cell.casefold().replace("−", "-"))
+    if not NUMBER.fullmatch(text) or abs(value := float(text.replace(",", "."))) > 1e30:
+        raise ValueError("expected a number")
+    return value
+
+
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(UNIT.sub("", cell.casefold().replace("−", "-"))))
+
+
+def commas_are_unclear(cells: Iterable[str]) -> bool:
+    """Whether every comma in a column could as well separate thousands, as in 1,234."""
+    with_comma = [UNIT.sub("", cell) for cell in cells if "," in cell]
+    return bool(with_comma) and all(THOUSANDS.fullmatch(cell) for cell in with_comma)
+
+
+def _one_of(spellings: Mapping[Value, str], expected: str) -> Callable[[str], Value]:
+    meanings = {word: value for value, words in spellings.items() for word in words.split()}
+
+    def parse(cell: str) -> Value:
+        word = re.sub(r"\s*eye$|[.,]0+$|\.(?!\d)", "", cell.casefold())
+        if word not in meanings:
+            raise ValueError(f"expected {expected} (translate your own codes with --codes)")
+        return meanings[word]
+
+    return parse
+
+
+eye = _one_of({"OD": "od r re rt right", "OS": "os l le lt left"}, "OD or OS, R or L, right or left")
+sex = _one_of(
+    {"F": "f female woman w", "M": "m male man", "other": "other x diverse", None: "unknown u"},
+    "F or M, female or male",
+)
+yes_no = _one_of(
+    {1.0: "1 yes y true t present positive", 0.0: "0 no n false f absent negative", None: "unknown ungradable"},
+    "yes or no, true or false, 1 or 0",
+)
+split = _one_of({"train": "train training", "test": "test testing"}, "train or test")

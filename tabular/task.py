@@ -1,0 +1,179 @@
+"""What is predicted, and from which columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tabular.errors import Problem, TableError
+from tabular.tables.columns import COLUMNS, Kind, heading, is_after_baseline, label
+from tabular.tables.sheet import NUMERIC, Sheet
+
+MAX_CLASSES = 30
+MAX_CATEGORIES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fall:
+    """A yes/no outcome called `name`: whether `followup` is lower than `baseline` by `at_least`, a share of it."""
+
+    name: str
+    baseline: str
+    followup: str
+    at_least: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.at_least < 1:
+            raise TableError(f"The fall that counts as a response is a share such as 0.35, not {self.at_least}.")
+
+    def read(self, sheet: Sheet) -> pd.Series:
+        share = 1 - sheet.read(self.followup) / sheet.read(self.baseline)
+        return (share.round(9) >= self.at_least).astype(float).where(share.notna())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A number, a yes/no value, or one of `classes`."""
+
+    name: str
+    kind: Literal["number", "yes_no", "category"]
+    classes: Sequence[str] = ()
+    fall: Fall | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.fall.followup, self.fall.baseline] if self.fall else [self.name]
+
+    @property
+    def targets(self) -> list[str]:
+        """The models' outputs: one, or one per class."""
+        return [f"{self.name}={name}" for name in self.classes] or [self.name]
+
+    @property
+    def label(self) -> str:
+        if self.fall:
+            measure = label(self.fall.baseline).removeprefix("Baseline ")
+            return f"A fall in {measure} of {self.fall.at_least:.0%} or more"
+        return label(self.name)
+
+    @property
+    def unit(self) -> str:
+        return COLUMNS[self.name].unit if self.name in COLUMNS else ""
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        return COLUMNS[self.name].limits if self.name in COLUMNS else None
+
+    def read(self, sheet: Sheet) -> pd.DataFrame:
+        """A column per target, NaN where the outcome is unknown."""
+        if self.fall:
+            return self.fall.read(sheet).to_frame(self.name)
+        if self.kind != "category":
+            known = self.kind == "number" and self.name in COLUMNS
+            return sheet.read(self.name, None if known else self.kind).to_frame()
+        found = sheet.read(self.name, "category").dropna().map(str.casefold)
+        for row in found.index[~found.isin([name.casefold() for name in self.classes])]:
+            sheet.problems.add(
+                Problem(row, self.name, f"expected one of {', '.join(self.classes)}, found {found[row]!r}")
+            )
+        hot = {target: found == name.casefold() for target, name in zip(self.targets, self.classes, strict=True)}
+        return pd.DataFrame(hot, dtype=float).reindex(sheet.rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """The outcomes, the main one first, and the clinical features with their kinds."""
+
+    outcomes: Sequence[Outcome]
+    features: dict[str, Kind]
+    horizon_days: float | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        return [target for outcome in self.outcomes for target in outcome.targets]
+
+    @property
+    def binary(self) -> list[bool]:
+        return [outcome.kind != "number" for outcome in self.outcomes for _ in outcome.targets]
+
+
+def names(given: str | Sequence[str] | None) -> list[str]:
+    """Column names from a list, or from text with commas."""
+    listed = given.split(",") if isinstance(given, str) else given if isinstance(given, Sequence) else [given or ""]
+    return list(dict.fromkeys(filter(None, map(heading, listed))))
+
+
+def table_horizon(sheet: Sheet, given: float | None) -> float | None:
+    """Days from baseline to the outcome, from a flag or the table's `horizon_days` column."""
+    found = set(sheet.read("horizon_days").dropna()) if "horizon_days" in sheet else set()
+    if len(horizons := found | ({float(given)} if given else set())) > 1:
+        listed = " and ".join(f"{days:g}" for days in sorted(horizons))
+        raise TableError(f"{sheet.path}: outcomes are given at {listed} days. A study has one horizon.")
+    return horizons.pop() if horizons else None
+
+
+def define_task(
+    sheet: Sheet,
+    *,
+    target: str | Sequence[str],
+    kind: Literal["regression", "classification"],
+    features: str | Sequence[str] | None = None,
+    fall: Fall | None = None,
+    horizon_days: float | None = None,
+) -> Task:
+    """The task for a table. Of the features that the toolkit knows, those present are used; others must be there."""
+    if not (outcomes := [_outcome(sheet, name, kind, fall) for name in names(target)]):
+        raise TableError("Name the column to predict with --target.")
+    used = {}
+    for name in names(features):
+        if name in COLUMNS and name not in sheet:
+            continue
+        sheet.require(name, ", which --features names")
+        _check_feature(sheet, name, outcomes)
+        if (sheet.text(name) != "").any():
+            used[name] = sheet.kind(name)
+    return Task(outcomes=outcomes, features=used, horizon_days=table_horizon(sheet, horizon_days))
+
+
+def _outcome(sheet: Sheet, name: str, kind: str, fall: Fall | None) -> Outcome:
+    if fall and name == fall.name:
+        for column in (fall.baseline, fall.followup):
+            sheet.require(column, f", from which {name} is worked out")
+        return Outcome(name=name, kind="yes_no", fall=fall)
+    sheet.require(name, ", which is the outcome (choose another with --target)")
+    if kind == "regression":
+        if name in COLUMNS and COLUMNS[name].kind not in NUMERIC:
+            raise TableError(f"This bundle predicts a number, which `{name}` is not. Try oct_classification.")
+        return Outcome(name=name, kind="number")
+    if (name not in COLUMNS or COLUMNS[name].kind != "sex") and sheet.is_yes_no(name):
+        return Outcome(name=name, kind="yes_no")
+    classes = sorted(set(sheet.read(name, "category").dropna()))
+    if len(classes) > MAX_CLASSES:
+        raise TableError(
+            f"{sheet.path}: `{name}` has {len(classes)} different values, but a label has at most {MAX_CLASSES} "
+            "classes. To predict a number, use bcva_outcome with --target."
+        )
+    return Outcome(name=name, kind="category", classes=classes)
+
+
+def _check_feature(sheet: Sheet, name: str, outcomes: list[Outcome]) -> None:
+    refusal = f"{sheet.path}: `{name}` cannot be a feature:"
+    if any(name == outcome.name for outcome in outcomes):
+        raise TableError(f"{refusal} it is the outcome. Leave it out of --features.")
+    if is_after_baseline(name):
+        raise TableError(
+            f"{refusal} by its name it is a follow-up value, which is not known when the prediction is made. "
+            "If it was measured at baseline, rename it with --columns."
+        )
+    kind, values = sheet.kind(name), sheet.read(name)
+    if kind in ("text", "date", "split"):
+        raise TableError(f"{refusal} it identifies a row and measures nothing.")
+    if kind not in NUMERIC and values.nunique() > MAX_CATEGORIES:
+        raise TableError(f"{refusal} it has {values.nunique()} categories, past the limit of {MAX_CATEGORIES}.")
+    for outcome in outcomes if kind in NUMERIC else ():
+        later = sheet.read(outcome.fall.followup) if outcome.fall else outcome.read(sheet).iloc[:, 0]
+        both = pd.concat([values, later], axis=1).dropna().to_numpy()
+        if len(both) >= 10 and np.ptp(both, axis=0).all() and abs(np.corrcoef(both.T)[0, 1]) > 0.999:
+            raise TableError(f"{refusal} it is a copy of `{outcome.columns[0]}`, so it would predict perfectly.")

@@ -1,0 +1,108 @@
+"""Nested cross-validation of the sidecar, on image scores that were made beforehand."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+from sklearn.base import clone
+
+from tabular.cohort import Cohort
+from tabular.errors import TableError
+from tabular.predictions import OPTIMISTIC, add_note, identify
+from tabular.sidecar import Sidecar
+from tabular.splits import Partition
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The prediction table, held-out SHAP values from the first repeat, and the sidecar fitted on the last partition."""
+
+    predictions: pd.DataFrame
+    shap: pd.DataFrame
+    sidecar: Sidecar
+
+
+def validate(
+    sidecar: Sidecar, cohort: Cohort, partitions: Iterable[Partition], scores: pd.DataFrame | None = None
+) -> Validation:
+    """Fit on each partition's training rows and predict its held-out rows.
+
+    The stacker of a fold trains on that fold's `inner` scores. Where there are none it has to use the other folds'
+    scores, whose image models saw the held-out patients, and its predictions are marked optimistic.
+    """
+    tables, explanations = [], []
+    for partition in partitions:
+        for_training, for_held_out, leaks = _scores_for(partition, scores)
+        fitted = clone(sidecar).fit(cohort.take(partition.train), for_training)
+        if not len(partition.held_out):
+            continue
+        rows = fitted.predict(cohort, partition, for_held_out)
+        if leaks:
+            stacked = rows["model"].str.startswith("stack_").to_numpy()
+            rows["note"] = rows["note"].where(~stacked, add_note(rows, OPTIMISTIC)["note"].to_numpy())
+        tables.append(rows)
+        if partition.split == "cv" and partition.repeat == 0:
+            explanations.append(fitted.explain(cohort.take(partition.held_out), for_held_out))
+    predictions = identify(pd.concat(tables), cohort, sidecar.baseline)
+    return Validation(predictions, pd.concat(explanations) if explanations else pd.DataFrame(), fitted)
+
+
+def _scores_for(
+    partition: Partition, scores: pd.DataFrame | None
+) -> tuple[pd.DataFrame | None, pd.DataFrame | None, bool]:
+    if scores is None:
+        return None, None, False
+    repeat = scores[scores["repeat"] == partition.repeat]
+    own = repeat[repeat["fold"] == partition.fold]
+    inner = own[own["split"] == "inner"]
+    if partition.split == "cv" and len(inner):
+        return inner, own[own["split"] == "cv"], False
+    held_out = own[own["split"] == "cv"] if partition.split == "cv" else scores[scores["split"] == "test"]
+    return repeat[(repeat["split"] == "cv") & repeat.index.isin(partition.train)], held_out, partition.split == "cv"
+
+
+def align_scores(cohort: Cohort, scores: pd.DataFrame) -> tuple[Cohort, pd.DataFrame, list[Partition]]:
+    """For scores made elsewhere: the rows that have them, the scores made uniform, and the folds that they came from."""
+    scores = scores.assign(repeat=scores["repeat"].rank(method="dense").astype(int) - 1)
+    # Several networks may each have predicted the test set. Their mean is used.
+    tests = scores[scores["split"] == "test"].groupby(["row", "target", "model"], sort=False)["prediction"].mean()
+    tests = tests.reset_index(["target", "model"]).assign(split="test", repeat=0, fold=0)
+    scores = pd.concat([scores[scores["split"] != "test"], tests])
+    cv = scores[scores["split"] == "cv"]
+    cohort = cohort.without(pd.Series("no prediction", cohort.table.index.difference(cv.index).difference(tests.index)))
+    scores = scores[scores.index.isin(cohort.table.index)]
+    development, test = (cohort.table.index.intersection(part.index.unique(), sort=False) for part in (cv, tests))
+
+    partitions = [
+        Partition("cv", int(repeat), int(fold), development.difference(held.index), held.index.unique())
+        for (repeat, fold), held in cv.groupby(["repeat", "fold"])
+    ]
+    if not partitions or any(len(set(cohort.take(partition.train).patients)) < 6 for partition in partitions):
+        raise TableError(
+            "Fusion needs cross-validated predictions from two folds or more, with six or more training patients."
+        )
+    partitions.append(Partition("test", 0, 0, development, test))
+    for partition in partitions:
+        _check(cohort, partition, scores)
+    return cohort, scores, partitions
+
+
+def _check(cohort: Cohort, partition: Partition, scores: pd.DataFrame) -> None:
+    where = f"fold {partition.fold} of repeat {partition.repeat}" if partition.split == "cv" else "the test set"
+    if both := set(cohort.take(partition.train).patients) & set(cohort.take(partition.held_out).patients):
+        raise TableError(
+            f"Patient {min(both)} is both inside and outside {where}. Predictions must be split by patient."
+        )
+    expected = scores["model"].nunique() * len(cohort.task.targets)
+    for rows, found in zip((partition.train, partition.held_out), _scores_for(partition, scores), strict=False):
+        assert isinstance(found, pd.DataFrame)
+        counts = found.groupby(level=0).size().reindex(rows, fill_value=0)
+        repeated = found.reset_index().duplicated(["row", "target", "model"]).any()
+        if repeated or (counts != expected).any():
+            raise TableError(
+                f"For {where}, each row needs exactly one prediction per model and target, from the same folds. "
+                f"Row {(counts - expected).abs().idxmax()} of {cohort.source} has not. Give each model its own name."
+            )
+    for target, binary in zip(cohort.task.targets, cohort.task.binary, strict=True):
+        if binary and not scores.loc[scores["target"] == target, "prediction"].between(0, 1).all():
+            raise TableError(f"Predictions of {target} must be probabilities, from 0 to 1.")
