@@ -1,4 +1,4 @@
-"""Remove the tilt and curvature that depend on how the eye sat in the device."""
+"""Remove the tilt and height that depend on how the eye sat in the device."""
 
 from dataclasses import dataclass, replace
 
@@ -13,12 +13,13 @@ from amd_transforms.scan import Scan
 
 @dataclass(kw_only=True)
 class FlattenRetina(Transform):
-    """Shift each A-scan so that a parabola through the middle of the foreground becomes the image's central row.
+    """Shift each A-scan so that a line through the middle of the foreground becomes the image's central row.
 
-    A parabola cannot follow a foveal pit or a detachment, so these keep their shape. With `keep`, only that share of
+    A `degree` of 2 removes curvature too, but bends the RPE under a large swelling. With `keep`, only that share of
     the depth is kept, or more where the foreground needs it; this crops a scan that has no spacing.
     """
 
+    degree: int = 1
     keep: float = 1.0
 
     def __call__(self, scan: Scan) -> Scan:
@@ -27,7 +28,7 @@ class FlattenRetina(Transform):
         # The ILM counts for more: the floor wanders wherever light reaches deep into the choroid.
         half_thickness = np.median(floor - ilm, axis=1, keepdims=True) / 2
         middle = np.nan_to_num(0.7 * (ilm + half_thickness) + 0.3 * (floor - half_thickness), nan=depth / 2)
-        powers = np.vander(np.linspace(-1, 1, width), 3)
+        powers = np.vander(np.linspace(-1, 1, width), self.degree + 1)
         curve = (powers @ np.linalg.lstsq(powers, middle.T)[0]).T
 
         needed = 2.2 * np.nan_to_num(curve - ilm).max()
@@ -43,7 +44,7 @@ class FlattenRetina(Transform):
 
     def describe(self) -> str:
         crop = f" and cropped to about {self.keep:.0%} of the depth" if self.keep < 1 else ""
-        return f"the retina was levelled along a parabola{crop}"
+        return f"the retina was levelled and centred{crop}"
 
 
 class FlattenRetinad(Keyed):

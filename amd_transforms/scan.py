@@ -84,6 +84,10 @@ class Scan:
         black, white = min(float(values.min()), 0.0), max(float(values.max()), 1.0)
         return values if (black, white) == (0, 1) else (values - black) / (white - black)
 
+    def blank(self) -> np.ndarray:
+        """For each B-scan, whether all its pixels are equal."""
+        return self.pixels.min(axis=(1, 2)) == self.pixels.max(axis=(1, 2))
+
     def take(self, bscans: np.ndarray) -> "Scan":
         """The given B-scans with their boundaries. The caller sets the distance between them, if there is one."""
         return replace(

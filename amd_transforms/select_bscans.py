@@ -7,7 +7,7 @@ from monai.transforms import Transform
 
 from amd_transforms.dictionary import Keyed
 from amd_transforms.errors import ScanError
-from amd_transforms.scan import Scan
+from amd_transforms.scan import SPACING_LIMITS_UM, Scan
 
 STRIDE_TOLERANCE = 0.1
 
@@ -20,18 +20,22 @@ class SelectBScans(Transform):
     49-line Spectralis volume, and every line of a 19-line one. Otherwise each position takes its nearest B-scan. A
     volume that falls short of the outermost position by more than one step is refused.
 
-    With no `step_um`, up to `count` B-scans are spread evenly over the volume, and no spacing is needed.
+    With no `step_um`, up to `count` B-scans are spread evenly over the volume, and no spacing is needed. With
+    `repeat`, a volume that has fewer repeats them evenly.
     """
 
     count: int
     step_um: float | None = None
+    repeat: bool = False
 
     def __call__(self, scan: Scan) -> Scan:
         total = len(scan.pixels)
         if self.count == 1:
             return scan.take(np.array([total // 2]))
         if self.step_um is None:
-            return scan.take(np.linspace(0, total - 1, min(self.count, total)).round().astype(int))
+            count = self.count if self.repeat else min(self.count, total)
+            stride = (total - 1) / max(count - 1, 1)
+            return _taken(scan, np.arange(count) * stride, stride)
         if total == 1:
             raise ScanError(f"it is one B-scan, but {self.count} are needed. To train on line scans, pass --bscans 1.")
 
@@ -46,15 +50,21 @@ class SelectBScans(Transform):
                 f"{self.step_um:g} µm apart need {(self.count - 1) * self.step_um / 1000:.1f} mm. "
                 "Check bscan_um, or train with fewer --bscans."
             )
-        chosen = scan.take(np.clip(np.rint(wanted), 0, total - 1).astype(int))
-        return replace(chosen, spacing=replace(chosen.spacing, bscan_um=stride * distance))
+        return _taken(scan, wanted, stride)
 
     def describe(self) -> str:
         if self.count == 1:
             return "the central B-scan was taken"
         if self.step_um is None:
-            return f"up to {self.count} evenly spread B-scans were taken"
+            return f"{'' if self.repeat else 'up to '}{self.count} evenly spread B-scans were taken"
         return f"{self.count} B-scans about {self.step_um:g} µm apart were taken around the central one"
+
+
+def _taken(scan: Scan, wanted: np.ndarray, stride: float) -> Scan:
+    chosen = scan.take(np.clip(np.rint(wanted), 0, len(scan.pixels) - 1).astype(int))
+    distance = stride * (scan.spacing.bscan_um or 0)
+    low, high = SPACING_LIMITS_UM["bscan_um"]
+    return replace(chosen, spacing=replace(chosen.spacing, bscan_um=distance if low <= distance <= high else None))
 
 
 class SelectBScansd(Keyed):

@@ -8,6 +8,7 @@ import torch
 from monai.transforms import Transform
 
 from amd_transforms.dictionary import Keyed
+from amd_transforms.errors import ScanError
 from amd_transforms.scan import Scan
 
 
@@ -20,11 +21,17 @@ class ToVolume(Transform):
 
 
 class ToVolumed(Keyed):
-    """Also adds `position`: each B-scan's distance from the central one in mm, or 0 where that is unknown."""
+    """Also adds `position`: each B-scan's distance from the central one in mm, or 0 where that is unknown.
+
+    A B-scan that is all one value shows no retina. Its position is NaN, and heads leave it out.
+    """
 
     wraps = ToVolume
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         scan = data[self.keys[0]]
         steps = torch.arange(len(scan.pixels)) - len(scan.pixels) // 2
-        return super().__call__(data) | {"position": steps * (scan.spacing.bscan_um or 0.0) / 1000}
+        position = steps * (scan.spacing.bscan_um or 0.0) / 1000
+        if (blank := torch.from_numpy(scan.blank())).all():
+            raise ScanError("all of its B-scans are blank.")
+        return super().__call__(data) | {"position": position.masked_fill(blank, torch.nan)}

@@ -1,13 +1,15 @@
 """The `amd-oct` command. Each command imports what it needs when it runs, so that help is instant."""
 
+import inspect
 import logging
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import fire
 
-from amd_workflows.errors import exit_with, mistake_behind
+from amd_workflows.errors import WorkflowError, exit_with, mistake_behind
 
 if TYPE_CHECKING:
     from amd_workflows.bundle import Config
@@ -17,6 +19,10 @@ def _training_config(bundle: str, recipe: str | None = None, **settings: Any) ->
     from amd_workflows.bundle import Config
 
     return Config.for_training(bundle, recipe, **settings)
+
+
+def _defaults(function: Callable) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
 
 
 def _announce(report: Path) -> None:
@@ -70,6 +76,104 @@ def demo(
     study(bundle, cohort=str(data / "cohort.csv"), output_dir=str(run), **settings)
 
 
+def cohort(
+    *,
+    visits: str,
+    horizon_days: float,
+    window_days: float,
+    output: str,
+    scans: str | None = None,
+    tolerance_days: float = 7.0,
+    outcomes: str | None = None,
+    baseline_day: float = 0.0,
+    every_visit: bool = False,
+    skip_invalid: bool = False,
+    overwrite: bool = False,
+    **reading: Any,
+) -> None:
+    """Build a cohort from a log with one row per visit, and match exports to it by id, eye and date.
+
+    The log is read as a cohort is, with --columns, --codes, --acuity, --date_format, --encoding and --worksheet.
+
+    Args:
+        visits: a table with patient, eye, a `date` or `day`, and any of bcva, cst, fluid, ga and namd.
+        horizon_days: when the outcome is due, from baseline.
+        window_days: how far from the horizon a visit may lie.
+        output: the cohort, as .csv.
+        scans: a folder tree of exports.
+        tolerance_days: how far an export's date may lie from the baseline visit's.
+        outcomes: further columns, whose value at the horizon becomes NAME_followup.
+        baseline_day: the baseline's number in a `day` column.
+        every_visit: make each visit a baseline, for ga_progression.
+        skip_invalid: read bad cells as missing, instead of stopping.
+        overwrite: replace an earlier cohort.
+    """
+    from amd_workflows.bundle.settings import checked
+    from amd_workflows.intake import build_cohort
+    from tabular import Sheet
+
+    days = {"horizon_days": horizon_days, "window_days": window_days, "tolerance_days": tolerance_days}
+    switches = {"every_visit": every_visit, "skip_invalid": skip_invalid, "overwrite": overwrite}
+    settings = checked(days | switches | {"baseline_day": baseline_day, "outcomes": outcomes}, _defaults(cohort))
+    sheet = Sheet(visits, **checked(reading, _defaults(Sheet)))
+    print(build_cohort(sheet, Path(output), scans=Path(scans) if scans else None, **settings))
+
+
+def check(
+    bundle: str, *, cohort: str, output_dir: str = "runs/check", recipe: str | None = None, **settings: Any
+) -> None:
+    """List every problem in a table and its scans, and draw a contact sheet. It takes the same flags as `study`.
+
+    Args:
+        bundle: a bundle's name or folder.
+        cohort: the table, with one row per scan or eye.
+        output_dir: where to write problems.csv and contact_sheet.html.
+        recipe: as for `study`.
+    """
+    from amd_workflows.intake import check_cohort
+
+    found = check_cohort(_training_config(bundle, recipe, cohort=Path(cohort), **settings), Path(output_dir))
+    print(*(f"Warning: {warning}" for warning in found.warnings), found.summary, sep="\n")
+    if count := len(found.problems):
+        raise WorkflowError("\n  ".join([f"{cohort} has {count} problem{'s' * (count > 1)}:", *found.problems]))
+    print("No problem was found.")
+
+
+def convert(
+    scan: str,
+    file: str,
+    *,
+    eye: str | None = None,
+    date: str | None = None,
+    series: str | None = None,
+    axes: str | None = None,
+    axial_um: float | None = None,
+    lateral_um: float | None = None,
+    bscan_um: float | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write any supported export as NIfTI, with its spacing and eye and no personal details.
+
+    Args:
+        scan: a file, or a folder of B-scans.
+        file: the output, as .nii.gz or .nii.
+        eye: OD or OS. With `date` or `series`, it chooses among several series.
+        date: as 2024-01-31.
+        series: a series' name, as the list of series shows it.
+        axes: the input's axis order, such as ascan,depth,bscan, where it is unclear.
+        axial_um: the distance between pixel rows, where the input has none.
+        lateral_um: between A-scans.
+        bscan_um: between B-scans.
+        overwrite: replace the output.
+    """
+    from amd_workflows.bundle.settings import checked
+    from amd_workflows.intake import convert_scan
+
+    spacing = {"axial_um": axial_um, "lateral_um": lateral_um, "bscan_um": bscan_um}
+    settings = checked(spacing | {"axes": axes, "overwrite": overwrite}, _defaults(convert))
+    print(convert_scan(Path(scan), Path(file), eye=eye, date=date, series=series, **settings))
+
+
 def study(bundle: str, *, cohort: str, output_dir: str, recipe: str | None = None, **settings: Any) -> None:
     """Cross-validate every model, fuse scans with clinical data, and write a report and a trained bundle.
 
@@ -118,7 +222,7 @@ def predict(model: str, *, cohort: str, output_dir: str, **settings: Any) -> Non
     _announce(config["inference"][-1])
 
 
-COMMANDS = {command.__name__: command for command in (simulate, demo, study, fuse, predict)}
+COMMANDS = {command.__name__: command for command in (simulate, demo, cohort, check, convert, study, fuse, predict)}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,13 +1,13 @@
 """The cohort: a validated table with one row per scan, or per eye where there are no scans."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tabular.errors import Problem, TableError
+from tabular.errors import Problem, TableError, list_problems
 from tabular.tables.sheet import Sheet
 from tabular.task import Task
 
@@ -16,7 +16,6 @@ DESCRIPTORS = (
     *("scan", "series", "axes", "axial_um", "lateral_um", "bscan_um"),
 )
 KEYS = ("patient", "eye", "visit", "scan")
-SHOWN_PROBLEMS = 20
 NO_OUTCOME = "no outcome recorded"
 
 
@@ -88,13 +87,11 @@ class Cohort:
     def settle(self, skip_invalid: bool = False) -> "Cohort":
         """The cohort, if it has no problems or they may be skipped. Otherwise an error that lists them."""
         if self.problems and not skip_invalid:
-            lines = [f"  {problem}" for problem in self.problems[:SHOWN_PROBLEMS]]
-            if (more := len(self.problems) - SHOWN_PROBLEMS) > 0:
-                lines.append(f"  ... and {more} more, which `amd-oct check` lists")
-            raise TableError(
-                f"{self.source} has {len(self.problems)} problem{'s' * (len(self.problems) > 1)}:\n"
-                + "\n".join(lines)
-                + "\nCorrect them, or pass --skip_invalid True to leave these rows out and list them in excluded.csv."
+            raise list_problems(
+                self.source,
+                self.problems,
+                "Correct them (`amd-oct check` lists them all), or pass --skip_invalid True to leave these rows out "
+                "and list them in excluded.csv.",
             )
         messages = [f"{problem.column or 'row'}: {problem.message}" for problem in self.problems]
         reasons = pd.Series(messages, [problem.row for problem in self.problems], dtype=object)
@@ -115,26 +112,29 @@ def row_keys(table: pd.DataFrame) -> pd.DataFrame:
     return keys.where(keys.notna(), "").astype(str)
 
 
-def read_cohort(sheet: Sheet, task: Task, *, need_outcome: bool = True, need_scan: bool = True) -> Cohort:
-    """Read the columns that a task needs. Faults in single rows are gathered in the cohort's `problems`."""
+def _typed_table(sheet: Sheet, task: Task) -> pd.DataFrame:
     described = [name for name in DESCRIPTORS if name in sheet]
     columns = {name: sheet.read(name) for name in ("patient", *described)}
-    columns |= {name: sheet.read(name, kind) for name, kind in task.features.items() if name in sheet}
-    table = pd.DataFrame(columns)
-    table = table.drop(columns=[name for name in described if name not in task.features and table[name].isna().all()])
+    table = pd.DataFrame(
+        columns | {name: sheet.read(name, kind) for name, kind in task.features.items() if name in sheet}
+    )
+    return table.drop(columns=[name for name in described if name not in task.features and table[name].isna().all()])
+
+
+def read_cohort(sheet: Sheet, task: Task, *, need_outcome: bool = True, need_scan: bool = True) -> Cohort:
+    """Read the columns that a task needs. Faults in single rows are gathered in the cohort's `problems`."""
+    table = _typed_table(sheet, task)
     recorded = [outcome for outcome in task.outcomes if all(name in sheet for name in outcome.columns)]
     labels = (
         pd.DataFrame(index=sheet.rows).join([outcome.read(sheet) for outcome in recorded]) if recorded else table[[]]
     )
     cohort = Cohort(sheet.path, task, table, labels.reindex(columns=task.targets).astype(float))
 
-    blank = [
-        Problem(row, "patient", "expected a patient id, found none") for row in sheet.rows[sheet.text("patient") == ""]
-    ]
-    cohort = cohort.noting([*sheet.problems, *blank, *_repeats(cohort), *_case_twins(table)], _zero_twins(table))
+    cohort = cohort.noting([*sheet.problems, *id_problems(sheet), *_repeats(cohort)], _zero_twins(table))
     sound = ~table.index.isin([problem.row for problem in cohort.problems])
     if need_outcome:
-        cohort = cohort.without(pd.Series(NO_OUTCOME, table.index[sound & cohort.labels.isna().all(axis=1)]))
+        unknown = table.index[sound & cohort.labels.isna().all(axis=1)]
+        cohort = _with_dropouts(cohort).without(pd.Series(NO_OUTCOME, unknown))
     if cohort.has_scans and need_scan:
         cohort = cohort.without(pd.Series("no scan", table.index[sound & table["scan"].isna()]))
     return cohort
@@ -154,17 +154,33 @@ def _repeats(cohort: Cohort) -> list[Problem]:
     ]
 
 
-def _twins(table: pd.DataFrame, same: pd.Series, message: str) -> list[Problem]:
-    ids = table["patient"].dropna()
-    first = ids.groupby(same).transform("first")
+def _twins(ids: pd.Series, same: Callable[[str], str], message: str) -> list[Problem]:
+    first = (ids := ids.dropna()).groupby(ids.map(same)).transform("first")
     return [Problem(row, "patient", f"{ids[row]!r} and {first[row]!r} {message}") for row in ids.index[ids != first]]
 
 
-def _case_twins(table: pd.DataFrame) -> list[Problem]:
-    same = table["patient"].dropna().map(str.casefold)
-    return _twins(table, same, "differ only in case; spell each patient one way, or their rows would be split")
+def id_problems(sheet: Sheet) -> list[Problem]:
+    blank = sheet.rows[sheet.text("patient") == ""]
+    return [Problem(row, "patient", "expected a patient id, found none") for row in blank] + _twins(
+        sheet.read("patient"), str.casefold, "differ only in case; spell each patient one way, or their rows are split"
+    )
 
 
 def _zero_twins(table: pd.DataFrame) -> list[Problem]:
-    same = table["patient"].dropna().map(lambda patient: patient.lstrip("0"))
-    return _twins(table, same, "differ only in leading zeros, and count as two patients")
+    message = "differ only in leading zeros, and count as two patients"
+    return _twins(table["patient"], lambda patient: patient.lstrip("0"), message)
+
+
+def dropouts_file(cohort: Path) -> Path:
+    return cohort.with_suffix(".dropouts.csv")
+
+
+def _with_dropouts(cohort: Cohort) -> Cohort:
+    """Count the eyes that `amd-oct cohort` listed beside the table. They have no row in it, so they are numbered 0."""
+    if not (file := dropouts_file(cohort.source)).is_file():
+        return cohort
+    sheet = Sheet(file)
+    lost = _typed_table(sheet, cohort.task).assign(reason=NO_OUTCOME + " (" + sheet.text("reason") + ")")
+    listed = pd.MultiIndex.from_frame(row_keys(cohort.table).iloc[:, :3])
+    lost = lost[~pd.MultiIndex.from_frame(row_keys(lost).iloc[:, :3]).isin(listed)]
+    return replace(cohort, excluded=lost.set_axis(pd.Index([0] * len(lost), name="row")))

@@ -1,8 +1,10 @@
 """The error for a table that cannot be used as it is, and the problems that it lists."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+SHOWN_PROBLEMS = 20
 
 
 class TableError(ValueError):
@@ -19,6 +21,13 @@ class Problem:
 
     def __str__(self) -> str:
         return f"row {self.row}{f', column {self.column}' if self.column else ''}: {self.message}"
+
+
+def list_problems(source: object, problems: Sequence[Problem], advice: str) -> TableError:
+    lines = [f"  {problem}" for problem in problems[:SHOWN_PROBLEMS]]
+    if (more := len(problems) - SHOWN_PROBLEMS) > 0:
+        lines.append(f"  ... and {more} more")
+    return TableError("\n".join([f"{source} has {len(problems)} problem{'s' * (len(problems) > 1)}:", *lines, advice]))
 
 
 def did_you_mean(name: str, options: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from amd_transforms.errors import ScanError
@@ -99,7 +100,10 @@ def identify(path: Path) -> tuple[Path, Format]:
             return path, DICOMS
         if len(images := _images(path)) > 1 or (images and not LOCALIZER_NAME.search(images[0].stem)):
             return path, IMAGES
-        raise ScanError("this folder holds no B-scan images and no export. Name the folder that does.")
+        below = [found for found in islice(find_exports(path), 100) if BY_SUFFIX.get(_suffix(found)) is not IMAGE]
+        if len(below) == 1 and below[0] != path:
+            return identify(below[0])
+        raise ScanError("this folder holds neither B-scan images nor a single export. Name the folder that does.")
     if _suffix(path) in NATIVE:
         raise ScanError(f"it is {NATIVE[_suffix(path)]}")
     if not (found := _file_format(path)):

@@ -12,7 +12,7 @@ from tabular.errors import did_you_mean
 from tabular.task import names
 
 PATHS = {"bundle_root", "cohort", "output_dir", "cache_dir", "encoder_weights"}
-COLUMN_LISTS = {"target", "features"}
+COLUMN_LISTS = {"target", "features", "outcomes"}
 TEXTS = {"worksheet", "encoding", "encoder_name", "device"}
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -45,6 +45,13 @@ def typed(name: str, value: Any) -> Any:
     if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", value):
         return float(value)
     return WORDS.get(value.lower(), value)
+
+
+def checked(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags of a command that has no bundle, typed and checked like a bundle's."""
+    settings = {name: typed(name, value) for name, value in given.items()}
+    check_settings(settings, defaults)
+    return settings
 
 
 def check_settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
+import numpy as np
+
 from amd_workflows.data.file_names import eye_in
 from amd_workflows.data.scan_store import SPACING, ScanStore
 from tabular import Cohort, Problem
-from tabular.cohort import SHOWN_PROBLEMS
+from tabular.errors import SHOWN_PROBLEMS
 
 log = logging.getLogger(__name__)
 SPACING_TOLERANCE = 0.05
@@ -69,6 +71,9 @@ def _doubts(cohort: Cohort, scans: ScanStore) -> Iterator[Problem]:
             yield Problem(
                 row, "scan", f"{len(prepared.blank)} of its {prepared.shape[0]} B-scans are blank ({numbers})"
             )
+        if unused := int(np.isnan(prepared.position).sum()):
+            message = f"{unused} of the {len(prepared.position)} B-scans chosen show no retina, and are not used"
+            yield Problem(row, "scan", message)
         for name in [name for name in SPACING if name in cohort.table and prepared.spacing[name]]:
             given, used = cohort.table.at[row, name], prepared.spacing[name]
             if abs(given - used) > SPACING_TOLERANCE * used:

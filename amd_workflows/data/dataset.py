@@ -40,7 +40,7 @@ class CaseDataset(Dataset):
         data = []
         for row, label, image in zip(index, torch.tensor(chosen.labels.to_numpy(np.float32)), encoded, strict=False):
             position = torch.tensor(scans.prepared[row].position)
-            parts = [slice(n, n + 1) for n in range(len(position))] if per_bscan else [slice(None)]
+            parts = [slice(n, n + 1) for n in np.flatnonzero(position.isfinite())] if per_bscan else [slice(None)]
             data += [
                 {"row": row, "part": part, "label": label, "position": position[part], "image": image} for part in parts
             ]

@@ -107,7 +107,7 @@ class ScanStore:
             shape=list(scan.pixels.shape),
             spacing=asdict(scan.spacing),
             eye=scan.eye,
-            blank=np.flatnonzero(np.ptp(scan.pixels, axis=(1, 2)) == 0).tolist(),
+            blank=np.flatnonzero(scan.blank()).tolist(),
         )
         self.cache.put_array(prepared.volume, volume)
         self.cache.put_record(key, {"about": json.dumps(asdict(prepared)), **_preview(scan)})

@@ -47,4 +47,8 @@ def panels(
             unused.set_visible(False)
         yield axes[:count]
         figure.savefig(buffer := io.BytesIO(), format=form)
-    picture.source = f"data:image/{form};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    picture.source = embedded(buffer.getvalue(), form)
+
+
+def embedded(image: bytes, form: str) -> str:
+    return f"data:image/{form};base64,{base64.b64encode(image).decode()}"

@@ -43,10 +43,8 @@ def write_results(
     metrics = scorer.metrics(own_threshold=own_threshold)
 
     write_csv(predictions, folder / "predictions.csv")
-    write_csv(
-        row_keys(cases.excluded).join(cases.excluded["reason"]).rename_axis("row").reset_index(),
-        folder / "excluded.csv",
-    )
+    excluded = row_keys(cases.excluded).assign(reason=cases.excluded["reason"].to_numpy())
+    write_csv(excluded.rename_axis("row").reset_index().replace({"row": {0: np.nan}}), folder / "excluded.csv")
     if len(metrics):
         write_csv(metrics, folder / "metrics.csv")
         write_csv(scorer.compare(pairs), folder / "comparisons.csv")
@@ -86,8 +84,11 @@ def _write_characteristics(folder: Path, cases: Cohort, predictions: pd.DataFram
     tested = table.index.isin(predictions.index[predictions["split"] == "test"])
     groups = {"Development": table[~tested], "Test": table[tested]} if tested.any() else {"All": table}
     write_csv(characteristics(groups), folder / "characteristics.csv")
-    if len(lost := cases.excluded[cases.excluded["reason"] == NO_OUTCOME]):
-        compared = {"With an outcome": cases.table[shown], "Without": lost.reindex(columns=shown)}
+    if len(lost := cases.excluded[cases.excluded["reason"].str.startswith(NO_OUTCOME)]):
+        compared = {
+            "With an outcome": cases.table[shown],
+            "Without": lost.reset_index(drop=True).reindex(columns=shown),
+        }
         write_csv(characteristics(compared), folder / "dropouts.csv")
 
 

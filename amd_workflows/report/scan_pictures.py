@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 
-from amd_workflows.report.canvas import Picture, panels
+from amd_workflows.report.canvas import Picture, embedded, panels
 
 ILM_COLOUR, FLOOR_COLOUR = "#ffd23f", "#4cc9f0"
 
@@ -30,3 +32,12 @@ def before_and_after(path: Path) -> Picture:
                     before.plot(np.linspace(0, 1, len(line)), line, color=colour, linewidth=0.7)
                 _show(after, samples[f"after_{row}"], "")
     return picture
+
+
+def thumbnail(bscan: np.ndarray, retina: np.ndarray) -> str:
+    """An 8-bit B-scan with its ILM and floor, given as shares of its depth. Matplotlib is too slow for hundreds."""
+    image, (depth, width) = cv2.cvtColor(bscan, cv2.COLOR_GRAY2BGR), bscan.shape
+    for line, colour in zip(retina, (ILM_COLOUR, FLOOR_COLOUR), strict=True):
+        points = np.c_[np.linspace(0, width - 1, len(line)), line * depth][np.isfinite(line)].round().astype(np.int32)
+        cv2.polylines(image, [points], False, [255 * part for part in to_rgb(colour)[::-1]], 1, cv2.LINE_AA)
+    return embedded(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes(), "jpeg")

@@ -36,6 +36,7 @@ COLUMNS = {
     "cst": Column("thickness", "Baseline central subfield thickness", "µm", THICKNESS),
     "lld": Column("number", "Low-luminance deficit", "letters", (-30, 100)),
     "trv": Column("number", "Total retinal volume", "mm³", (2, 40)),
+    "fluid": Column("yes_no", "Fluid at baseline"),
     "ga": Column("yes_no", "Geographic atrophy"),
     "namd": Column("yes_no", "Neovascular AMD"),
     "ga_now": Column("yes_no", "Geographic atrophy now"),

@@ -24,7 +24,8 @@ class Sheet:
     """The cells of a CSV, TSV or Excel file, indexed by spreadsheet row.
 
     A column is checked only when it is read, so one that nobody uses may hold anything. Bad cells do not raise: they
-    are read as missing and gathered in `problems`, so that all can be reported at once.
+    are read as missing and gathered in `problems`, so that all can be reported at once. A column that is ambiguous
+    as a whole raises, unless `faults` is set to a list, which then gathers those too.
 
     Args:
         columns: the user's headings, each with the toolkit's name for it.
@@ -48,6 +49,7 @@ class Sheet:
     ) -> None:
         self.path, self.acuity, self.date_format = Path(path), acuity, date_format
         self.problems: set[Problem] = set()
+        self.faults: list[str] | None = None
         self._renames = {heading(theirs): heading(ours) for theirs, ours in _mapping(columns, "columns").items()}
         self._read: dict[tuple[str, Kind], pd.Series] = {}
         pages = [Page("", rows, iter([]))] if rows else open_pages(self.path, encoding)
@@ -144,6 +146,13 @@ class Sheet:
             cells = cells.map({cell: codes.get(_code(cell), cell) for cell in cells.unique()})
         return cells.mask(cells.str.casefold().isin(values.MISSING), "").rename(name)
 
+    def verbatim(self, name: str) -> pd.Series:
+        """A column as text to copy into a comma-separated file, NaN where missing."""
+        cells = self.text(name)
+        if self._decimal_commas:
+            cells = cells.map({cell: cell.replace(",", ".") if values.is_number(cell) else cell for cell in set(cells)})
+        return cells.mask(cells == "").astype(object)
+
     def kind(self, name: str) -> Kind:
         """What a column holds. One that the toolkit does not know is judged by most of its cells."""
         if name in COLUMNS:
@@ -166,7 +175,10 @@ class Sheet:
             try:
                 parse = self._parser(name, kind, distinct)
             except ValueError as error:
-                raise TableError(f"{self.path}, column {name}: {error}.") from error
+                if self.faults is None:
+                    raise TableError(f"{self.path}, column {name}: {error}.") from error
+                self.faults.append(f"column {name}: {error}.")
+                parse, distinct = str, Counter()
             parsed = {cell: _attempt(parse, cell) for cell in distinct}
             errors = {cell: error for cell, error in parsed.items() if isinstance(error, ValueError)}
             for row, cell in cells[cells.isin(errors)].items():

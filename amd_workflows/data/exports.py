@@ -1,0 +1,135 @@
+"""Matching a folder of exports to a cohort's rows, by patient, eye and date. What is unclear stays unmatched."""
+
+import datetime
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from amd_transforms import ScanError, find_exports, list_series
+from amd_workflows.data.file_names import DATE, date_in, eye_in, words
+from amd_workflows.data.progress import in_threads
+from amd_workflows.errors import WorkflowError
+
+# The number after one of these words counts something other than patients.
+OTHER_NUMBER = re.compile(r"(?<![a-z])(visit|month|week|day|site|cent(er|re)|series|batch|export)[\W_]+\d+(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Export:
+    """One series in a file. `patient` is the cohort's id for it, and `series` is empty where the file has only one."""
+
+    path: Path
+    series: str = ""
+    patient: str | None = None
+    eye: str | None = None
+    date: datetime.date | None = None
+    bscans: int = 0
+    refusal: str | None = None
+
+
+class PatientFinder:
+    """Finds a cohort's ids in headers and paths. An id is whole words, so P1 is not found in P10."""
+
+    def __init__(self, patients: Iterable[str]) -> None:
+        self.ids = defaultdict(set)
+        for patient in patients:
+            self.ids[tuple(words(patient))].add(patient)
+        self.longest = max(map(len, self.ids))
+
+    def in_header(self, text: str | None) -> set[str]:
+        return self.ids.get(tuple(words(text or "")), set()) if text else set()
+
+    def in_path(self, path: str) -> set[str]:
+        """An id of digits alone could be any number, so it counts only as the path's first."""
+        parts = words(OTHER_NUMBER.sub(" ", DATE.sub(" ", path.casefold())))
+        first_number = next((index for index, word in enumerate(parts) if word.isdigit()), None)
+        found, start = set(), 0
+        while start < len(parts):
+            spans = [tuple(parts[start : start + length]) for length in range(self.longest, 0, -1)]
+            span = next((s for s in spans if s in self.ids and (start == first_number or not "".join(s).isdigit())), ())
+            found |= self.ids.get(span, set()) if span else set()
+            start += len(span) or 1
+        return found
+
+
+def describe_exports(folder: Path, patients: Iterable[str]) -> list[Export]:
+    """Every series under `folder`. Headers are read, and no pixels."""
+    if not folder.is_dir() or not (paths := list(find_exports(folder))):
+        raise WorkflowError(f"--scans {folder} is not a folder with scans in it.")
+    finder = PatientFinder(patients)
+    described = in_threads(lambda path: _describe(path, folder, finder), paths, "Reading headers")
+    return [export for exports in described for export in exports]
+
+
+def _describe(path: Path, folder: Path, finder: PatientFinder) -> list[Export]:
+    try:
+        listed = list_series(path)
+    except ScanError as error:
+        return [Export(path, refusal=str(error).removeprefix(f"{path}: "))]
+    name = path.relative_to(folder).as_posix()
+    named = finder.in_path(name) if len({series.patient for series in listed}) == 1 else set()
+    exports = []
+    for series in listed:
+        patients, refusal = finder.in_header(series.patient) | named, series.refusal
+        if len(patients) != 1:
+            refusal = refusal or (
+                f"its header and path name several patients: {', '.join(sorted(patients))}"
+                if patients
+                else "neither its header nor its path has a patient id of the cohort"
+            )
+        if len(listed) == 1 and series.eye and eye_in(name) not in (series.eye, None):
+            refusal = refusal or f"its path says {eye_in(name)}, but it is a scan of {series.eye}"
+        exports.append(
+            Export(
+                path=path,
+                series=series.name if len(listed) > 1 else "",
+                patient=min(patients) if len(patients) == 1 else None,
+                eye=series.eye or eye_in(name) or eye_in(name, initials=True),
+                date=series.date or date_in(name),
+                bscans=series.bscans or 0,
+                refusal=refusal,
+            )
+        )
+    return exports or [Export(path, refusal="it holds no B-scans")]
+
+
+def match_exports(
+    rows: pd.DataFrame, visits: pd.DataFrame, exports: list[Export], tolerance_days: float
+) -> dict[int, Export | str]:
+    """For each of `rows`, its export or why it has none. `visits` is the whole log, of which `rows` are baselines."""
+    by_patient = defaultdict(list)
+    for export in exports:
+        if not export.refusal:
+            by_patient[export.patient].append(export)
+    eyes = visits.groupby("patient")["eye"].nunique() if "eye" in visits else {}
+    logs = dict(iter(visits.groupby("patient")))
+    matches: dict[int, Export | str] = {}
+    for row, case in zip(rows.index, rows.to_dict("records"), strict=True):
+        patient, eye = case["patient"], case.get("eye")
+        # An export that names no eye can only be placed where the patient has one.
+        own = [e for e in by_patient[patient] if not eye or e.eye == eye or (not e.eye and eyes[patient] == 1)]
+        log = logs[patient] if not eye else logs[patient][logs[patient]["eye"] == eye]
+        unsure = "no export has its id and eye" if by_patient[patient] else "no export has its id"
+        matches[row] = _choose(own, case.get("date"), log, tolerance_days) if own else unsure
+    uses = pd.Series(matches).loc[lambda chosen: chosen.map(lambda match: isinstance(match, Export))]
+    return matches | dict.fromkeys(uses.index[uses.duplicated(keep=False)], "its export fits another row as well")
+
+
+def _choose(exports: list[Export], date: object, log: pd.DataFrame, tolerance_days: float) -> Export | str:
+    """The export nearest in time, and the earlier on a tie. Of several from one day, the one with most B-scans."""
+    dated = {export: export.date for export in exports if export.date}
+    if isinstance(date, datetime.date) and dated:
+        day = min(dated.values(), key=lambda day: (abs(day - date), day))
+        if (gap := abs(day - date).days) > tolerance_days:
+            return f"its nearest export is {gap} days from the visit, past --tolerance_days"
+        if any(abs(day - other).days < gap for other in log["date"].dropna()):
+            return "its nearest export belongs to another visit"
+        exports = [export for export in dated if export.date == day]
+    elif len({export.date for export in exports}) > 1:
+        return "its exports are from several dates, and the log has no `date` to choose by"
+    fullest = [export for export in exports if export.bscans == max(other.bscans for other in exports)]
+    return fullest[0] if len(fullest) == 1 else f"{len(fullest)} exports fit it equally; name one in the `scan` column"

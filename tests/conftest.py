@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from amd_transforms.simulation import Device, Disease, draw_eye
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AMD_OCT_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("AMD_OCT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not here; set AMD_OCT_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def eye():
+    """A left eye with a PED off centre, so that any flip or swap of axes shows."""
+    disease = Disease(ped_height=200, ped_radius=700, ped_centre=(900, 500), drusen=20)
+    return draw_eye(Device((9, 248, 128), 250.0, 7.5, 44.0), disease, np.random.default_rng(0), "OS")
