@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from typing import Any
 
 import timm
 import torch
@@ -25,6 +26,7 @@ class Encoder(nn.Module):
         update_batch_norm: whether training updates batch-norm statistics. A batch of one or two volumes is too few.
     """
 
+    backbone: Any
     mean: Tensor
     std: Tensor
 
@@ -38,11 +40,11 @@ class Encoder(nn.Module):
         precision: str = "auto",
     ) -> None:
         super().__init__()
-        if not timm.is_model(name) or timm.models.get_pretrained_cfg(name) is None:
+        if not timm.is_model(name) or (published := timm.models.get_pretrained_cfg(name)) is None:
             close = difflib.get_close_matches(name, timm.list_pretrained(), n=1)
             raise NetworkError(f"timm has no pretrained model {name!r}.{f' Did you mean {close[0]}?' if close else ''}")
         self.name, self.update_batch_norm, self.precision = name, update_batch_norm, precision
-        self.options = {"img_size": tuple(size)} if timm.models.get_pretrained_cfg(name).fixed_input_size else {}
+        self.options: dict = {"img_size": tuple(size)} if published.fixed_input_size else {}
         self.backbone = timm.create_model(name, num_classes=0, **self.options).to(memory_format=torch.channels_last)
         self.stages = stages if hasattr(self.backbone, "forward_intermediates") else 0
         for statistic in ("mean", "std"):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from amd_networks.errors import NetworkError
@@ -59,7 +60,7 @@ class MeanHead(nn.Module):
         nn.init.zeros_(self.linear.weight)
         nn.init.zeros_(self.linear.bias)
 
-    def start(self, **values: Sequence[float]) -> None:
+    def start(self, **values: ArrayLike) -> None:
         """Set any of `feature_mean` and `feature_scale`, and per output `offset`, `scale` and the `l2` penalty."""
         for name, value in values.items():
             self.get_buffer(name).copy_(torch.as_tensor(value))

@@ -33,14 +33,14 @@ def _read(file: Path) -> dict[str, Tensor]:
 
 def _through_timm(encoder: Encoder, file: Path | str | None) -> dict[str, Tensor]:
     """timm converts old key names and resizes position embeddings. It is strict only while the classifier is kept."""
-    source = {"pretrained_cfg_overlay": {"file": str(file)}} if file else {}
+    source: dict = {"pretrained_cfg_overlay": {"file": str(file)}} if file else {}
     try:
         return timm.create_model(encoder.name, pretrained=True, **source, **encoder.options).state_dict()
     except Exception as error:  # the hub's client raises many kinds
         if file:
             raise NetworkError(f"{file} does not hold the weights of {encoder.name}. Check --encoder_name.") from error
-        repository = timm.models.get_pretrained_cfg(encoder.name).hf_hub_id
+        repository = encoder.backbone.pretrained_cfg.get("hf_hub_id")
         raise NetworkError(
-            f"The weights of {encoder.name} could not be downloaded ({type(error).__name__}). On another machine, fetch "
-            f"model.safetensors from https://huggingface.co/{repository}, then pass it as --encoder_weights FILE."
+            f"The weights of {encoder.name} could not be downloaded ({type(error).__name__}). On another machine, "
+            f"fetch model.safetensors from https://huggingface.co/{repository}, then pass it as --encoder_weights FILE."
         ) from error

@@ -31,7 +31,7 @@ class RandMove(Randomizable, Transform):
         if randomize:
             self.randomize()
         depth, width = volume.shape[-2:]
-        matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (depth - 1) / 2), self._angle, 1)
+        matrix: np.ndarray = cv2.getRotationMatrix2D(((width - 1) / 2, (depth - 1) / 2), self._angle, 1)
         matrix[:, 2] += self._shift[::-1]
         if self._flipped:
             matrix = matrix @ np.array([[-1, 0, width - 1], [0, 1, 0], [0, 0, 1]])

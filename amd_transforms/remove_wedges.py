@@ -18,7 +18,7 @@ def white_wedges(bscan: np.ndarray) -> np.ndarray:
     Saturated tissue can touch the left or right edge too, but only for a few rows.
     """
     white = (bscan >= NEARLY_WHITE).view(np.uint8)
-    edges = (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
+    edges: tuple = (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
     if not any(white[edge].any() for edge in edges):
         return np.zeros(bscan.shape, bool)
     count, regions = cv2.connectedComponents(white)
@@ -26,7 +26,7 @@ def white_wedges(bscan: np.ndarray) -> np.ndarray:
     for edge, share in zip(edges, (0.02, 0.02, 0.15, 0.15), strict=True):
         is_wedge |= np.bincount(regions[edge], minlength=count) > share * len(regions[edge])
     is_wedge[0] = False
-    return cv2.dilate(is_wedge[regions].view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    return cv2.dilate(is_wedge[np.asarray(regions, np.int32)].view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
 
 
 @dataclass

@@ -25,11 +25,13 @@ class Spacing:
     lateral_um: float | None = None
     origin: Origin = "unknown"
 
-    def __post_init__(self) -> None:
+    def plausible(self) -> "Spacing":
+        """Itself, if a device could have scanned so."""
         for name, value in self.known.items():
             low, high = SPACING_LIMITS_UM[name]
             if not low <= value <= high:
                 raise ScanError(f"{name} is {value:g}, but OCT scans have {low:g} to {high:g}. Give it in µm.")
+        return self
 
     @property
     def known(self) -> dict[str, float]:

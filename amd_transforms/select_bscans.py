@@ -7,7 +7,7 @@ from monai.transforms import Transform
 
 from amd_transforms.dictionary import Keyed
 from amd_transforms.errors import ScanError
-from amd_transforms.scan import SPACING_LIMITS_UM, Scan
+from amd_transforms.scan import Scan
 
 STRIDE_TOLERANCE = 0.1
 
@@ -62,9 +62,8 @@ class SelectBScans(Transform):
 
 def _taken(scan: Scan, wanted: np.ndarray, stride: float) -> Scan:
     chosen = scan.take(np.clip(np.rint(wanted), 0, len(scan.pixels) - 1).astype(int))
-    distance = stride * (scan.spacing.bscan_um or 0)
-    low, high = SPACING_LIMITS_UM["bscan_um"]
-    return replace(chosen, spacing=replace(chosen.spacing, bscan_um=distance if low <= distance <= high else None))
+    distance = scan.spacing.bscan_um and stride * scan.spacing.bscan_um
+    return replace(chosen, spacing=replace(chosen.spacing, bscan_um=distance))
 
 
 class SelectBScansd(Keyed):

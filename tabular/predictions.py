@@ -28,7 +28,7 @@ def prediction_rows(
 
 
 def identify(rows: pd.DataFrame, cohort: Cohort, baseline: str | None = None) -> pd.DataFrame:
-    """Complete a table of `prediction_rows` with who each case is, their subgroups, and a note if they are simulated."""
+    """Complete a table of `prediction_rows` with who each case is, their subgroups, and whether it is simulated."""
     about = cohort.keys.join(cohort.table[[name for name in SUBGROUPS if name in cohort.table]])
     if baseline in cohort.table and cohort.table[baseline].nunique() >= 9:
         thirds = pd.qcut(cohort.table[baseline], 3, labels=False, duplicates="drop")

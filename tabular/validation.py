@@ -15,7 +15,7 @@ from tabular.splits import Partition
 
 @dataclass(frozen=True)
 class Validation:
-    """The prediction table, held-out SHAP values from the first repeat, and the sidecar fitted on the last partition."""
+    """The prediction table, held-out SHAP values from the first repeat, and the last partition's sidecar."""
 
     predictions: pd.DataFrame
     shap: pd.DataFrame
@@ -62,7 +62,7 @@ def _scores_for(
 
 
 def align_scores(cohort: Cohort, scores: pd.DataFrame) -> tuple[Cohort, pd.DataFrame, list[Partition]]:
-    """For scores made elsewhere: the rows that have them, the scores made uniform, and the folds that they came from."""
+    """For scores made elsewhere: the rows that have them, the scores made uniform, and their folds."""
     scores = scores.assign(repeat=scores["repeat"].rank(method="dense").astype(int) - 1)
     # Several networks may each have predicted the test set. Their mean is used.
     tests = scores[scores["split"] == "test"].groupby(["row", "target", "model"], sort=False)["prediction"].mean()

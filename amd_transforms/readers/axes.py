@@ -28,7 +28,7 @@ def arrange_volume(array: np.ndarray, zooms: Sequence[float], axes: str | None) 
 
     names = _parse(axes) if axes else _infer(array, sizes)
     order = [[name.lstrip("-") for name in names].index(axis) for axis in AXES]
-    pixels = np.flip(array, [axis for axis, name in enumerate(names) if name.startswith("-")]).transpose(order)
+    pixels = np.flip(array, tuple(axis for axis, name in enumerate(names) if name.startswith("-"))).transpose(order)
     scan = Scan(np.ascontiguousarray(pixels), _spacing([sizes[axis] for axis in order], len(pixels)))
     if not axes and _looks_upside_down(scan.pixels):
         raise ScanError(f"it seems to be stored with the vitreous at the bottom. {HOW_TO_SAY}")

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ def is_dicom(path: Path) -> bool:
 
 def list_dicom(files: Sequence[Path]) -> list[Series]:
     headers = [pydicom.dcmread(file, stop_before_pixels=True) for file in files]
-    volumes = defaultdict(list)
+    volumes: dict[str, list[Frame]] = defaultdict(list)
     for header in sorted(headers, key=lambda header: int(header.get("InstanceNumber") or 0)):
         if header.get("Modality") == "OPT" and "Rows" in header:
             count = int(header.get("NumberOfFrames") or 1)
@@ -59,7 +59,7 @@ def list_dicom(files: Sequence[Path]) -> list[Series]:
     return [_series(str(number), frames, photographs) for number, frames in enumerate(volumes.values(), 1)]
 
 
-def _series(name: str, frames: list[Frame], photographs: dict[str, Dataset]) -> Series:
+def _series(name: str, frames: list[Frame], photographs: Mapping[str, Dataset]) -> Series:
     first = frames[0]
     sides = [first.file.get("ImageLaterality"), first.value("FrameAnatomySequence", "FrameLaterality")]
     eyes = {EYES[side] for side in (*sides, first.file.get("Laterality")) if side in EYES}

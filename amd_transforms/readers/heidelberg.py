@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,11 @@ REFUSED_PATTERNS = {2: CIRCLE, 5: RADIAL}
 LINE_NUMBERS = {0: "ilm", 1: "bm", 6: "opl", 8: "elm", 14: "ez", 16: "rpe_top"}
 LINE_NAMES = {"ILM": "ilm", "BM": "bm", "OPL": "opl", "ELM": "elm", "PR1": "ez", "RPE": "rpe_top"}
 INVALID = 1e30  # missing pixels and boundary points hold the largest float32
+
+
+def layout(fields: Any) -> np.dtype:
+    """A binary record, from each field's (type, offset)."""
+    return np.dtype(fields)
 
 
 def display(raw: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ ENTRY = np.dtype(
     }
 )
 PATIENT, LATERALITY, BSCAN_META, BOUNDARY, IMAGE = 9, 11, 10004, 10019, 0x40000000
-META = np.dtype(
+META = heidelberg.layout(
     {
         "depth": ("<u4", 4),
         "width": ("<u4", 8),

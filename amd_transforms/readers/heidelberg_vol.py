@@ -14,7 +14,7 @@ from amd_transforms.readers.series import EYES, Series
 from amd_transforms.scan import Scan, Spacing
 
 HEADER_BYTES = 2048
-HEADER = np.dtype(
+HEADER = heidelberg.layout(
     {
         "version": ("S12", 0),
         "width": ("<u4", 12),
@@ -60,7 +60,8 @@ def _load(path: Path, header: np.void) -> Scan:
     if (size := path.stat().st_size) < first + count * stride:
         raise ScanError(f"it is cut short: {size:,} bytes of {first + count * stride:,}. Copy or export it again.")
 
-    pixels, ends, lines = np.empty(shape, np.uint8), np.empty((count, 4)), {}
+    pixels, ends = np.empty(shape, np.uint8), np.empty((count, 4))
+    lines: dict[tuple[str, int], np.ndarray] = {}
     with path.open("rb") as file:
         file.seek(HEADER_BYTES)
         localizer = np.frombuffer(file.read(first - HEADER_BYTES), np.uint8).reshape(localizer_shape)

@@ -68,4 +68,4 @@ def read_scan(
         chosen = choose_series(listed, name=series, patient=patient, eye=eye, date=date)
         scan = chosen.load()
         spacing = scan.spacing.completed_by({name: um for name, um in given.items() if um is not None})
-        return replace(scan, spacing=spacing, eye=chosen.eye or eye)
+        return replace(scan, spacing=spacing.plausible(), eye=chosen.eye or eye)

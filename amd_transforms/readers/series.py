@@ -39,7 +39,8 @@ def choose_series(
     else:
         fits = [series for series in found if not series.refusal] or list(found[:1])
         if len({series.patient for series in found}) > 1:
-            if not (fits := [series for series in fits if patient and series.patient == patient]):
+            fits = [series for series in fits if patient and series.patient == patient]
+            if not fits:
                 raise ScanError(
                     f"it holds several patients, and none has this row's id: {'; '.join(map(str, found))}. "
                     "Export one patient per file, or name the series in a `series` column."

@@ -25,7 +25,7 @@ BAND_UNDER = {
 
 @dataclass(frozen=True)
 class SimulatedEye:
-    """`labels` has the scan's shape and the values in `LABELS`. `atrophy` is (B-scan, A-scan). `cst_um` is ILM to RPE."""
+    """`labels` holds the values in `LABELS` for each pixel. `atrophy` is (B-scan, A-scan). `cst_um` is ILM to RPE."""
 
     scan: Scan
     labels: np.ndarray
@@ -140,7 +140,7 @@ class _Details:
             labels[:, columns] = np.where(inside, LABELS["intraretinal_fluid"], labels[:, columns])
 
     def _add_foci(self, index: int, light: np.ndarray) -> None:
-        for x, y, level in self.foci[np.abs(self.foci[:, 1] - self.fundus.y[index, 0]) < 60]:
+        for x, _, level in self.foci[np.abs(self.foci[:, 1] - self.fundus.y[index, 0]) < 60]:
             column = int(np.abs(self.fundus.x[index] - x).argmin())
             row = level * self.tops["opl"][index, column] + (1 - level) * self.tops["ez"][index, column]
             across, down = round(28 / self.device.lateral_um), round(11 / self.device.axial_um)

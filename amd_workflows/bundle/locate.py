@@ -39,5 +39,6 @@ def find_model(path: Path | str) -> Path:
                 )
             return folder
     raise WorkflowError(
-        f"{path} is not a trained bundle. Give the `bundle` folder that training wrote (with stock MONAI, as --bundle_root)."
+        f"{path} is not a trained bundle. Give the `bundle` folder that training wrote "
+        "(with stock MONAI, as --bundle_root)."
     )

@@ -24,7 +24,7 @@ class Evaluator(SupervisedEvaluator):
         self._loss = loss
         self._batches: list[tuple[torch.Tensor, ...]] = []
         handlers = settings.pop("val_handlers", None) or []
-        super().__init__(**{"prepare_batch": prepare_batch, "decollate": False} | settings)
+        super().__init__(prepare_batch=prepare_batch, decollate=False, **settings)
         self.add_event_handler(Events.EPOCH_STARTED, lambda: self._batches.clear())
         self.add_event_handler(Events.ITERATION_COMPLETED, self._keep_batch)
         self.add_event_handler(Events.EPOCH_COMPLETED, self._log_loss)
@@ -39,7 +39,7 @@ class Evaluator(SupervisedEvaluator):
             _, outputs, labels = map(torch.cat, zip(*self._batches, strict=True))
             self.state.metrics["val_loss"] = float(self._loss(outputs, labels))
 
-    def run(self, global_epoch: int = 1) -> None:
+    def run(self, global_epoch: int = 1) -> None:  # type: ignore[override]  # as MONAI's own
         if self.state.epoch_length:
             super().run(global_epoch)
 

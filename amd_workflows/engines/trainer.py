@@ -21,7 +21,7 @@ class Trainer(SupervisedTrainer):
     """With L-BFGS, which fits a head on all cached features at once, it stops as soon as the loss has settled."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**{"prepare_batch": prepare_batch, "decollate": False, "optim_set_to_none": True} | settings)
+        super().__init__(prepare_batch=prepare_batch, decollate=False, optim_set_to_none=True, **settings)
         self._last_loss = float("inf")
         self.add_event_handler(Events.ITERATION_COMPLETED, self._check_loss)
 

@@ -1,9 +1,10 @@
 """`amd-oct convert`: any export as NIfTI, without the personal details that its header held."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from amd_transforms import read_scan, write_nifti
+from amd_transforms.scan import Eye
 from amd_workflows.errors import WorkflowError
 from tabular.tables import dates, values
 
@@ -17,7 +18,8 @@ def convert_scan(
     if output.exists() and (not overwrite or (source.exists() and output.samefile(source))):
         raise WorkflowError(f"{output} exists. Choose another name, or pass --overwrite True if it is not the input.")
     try:
-        side, day = eye and values.eye(eye), dates.date(date, dates.FORMATS) if date else None
+        side = cast(Eye, values.eye(eye)) if eye else None
+        day = dates.date(date, dates.FORMATS) if date else None
     except ValueError as error:
         raise WorkflowError(
             f"--eye is OD or OS, and --date is like 2024-01-31, unlike {eye or ''} {date or ''}."

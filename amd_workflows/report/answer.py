@@ -15,7 +15,7 @@ def answer(run: Run, outcome: dict[str, Any]) -> list[str]:
     name, main = outcome["name"], "r2" if outcome["kind"] == "number" else "auroc"
     if not run.splits or (score := run.metric(name, run.primary, main)) is None:
         return [
-            f"{outcome['label']} was predicted for {run.facts['rows']} cases. There are too few known outcomes to score it."
+            f"{outcome['label']} was predicted for {run.facts['rows']} cases, with too few known outcomes to score it."
         ]
     rows = run.scored(outcome["targets"], run.primary)
     horizon = f" ({run.facts['horizon_days']:g} days)" if run.facts["horizon_days"] else ""
@@ -87,7 +87,8 @@ def _cautions(rows: pd.DataFrame, outcome: dict[str, Any]) -> list[str]:
     rarest = rows.groupby(["target", "truth"])["patient"].nunique().min()
     if outcome["kind"] != "number" and rarest < FEW_EVENTS:
         return [
-            f"The rarest class has only {rarest} patients, so these figures are rough, and their intervals may be too narrow."
+            f"The rarest class has only {rarest} patients, so these figures are rough, "
+            "and their intervals may be too narrow."
         ]
     if rows["patient"].nunique() < SMALL_COHORT:
         return ["With so few patients these figures are rough, and another sample could give quite different ones."]

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 INK, MUTED, ACCENT = "#1c2733", "#8493a1", "#0b6e8a"
 PALETTE = ("#d9822b", "#7a5ba6", "#3f9159", "#c2455d", "#8a7a1e", "#4a6fd0")
-STYLE = {
+STYLE: dict = {
     "font.size": 9.5,
     "axes.titlesize": 10,
     "axes.spines.top": False,

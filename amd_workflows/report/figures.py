@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 
 from amd_workflows.report.canvas import ACCENT, INK, MUTED, PALETTE, Picture, panels
 from amd_workflows.report.run_files import Run
-from amd_workflows.report.wording import METRICS, SPLITS, model_name
+from amd_workflows.report.wording import METRICS, SPLITS, lowered, model_name
 from tabular.stats.calibration import calibration_curve, net_benefit
 from tabular.tables.columns import label
 
@@ -43,7 +43,8 @@ def model_comparison(run: Run, outcome: Outcome, split: str) -> Picture:
 def predicted_against_true(run: Run, outcome: Outcome) -> Picture:
     picture = Picture(
         "Held-out predictions against the outcome. The line joins the means of equally sized groups: a calibrated "
-        "model follows the diagonal. The band is the prediction interval. Repeated cross-validation shows its first repeat."
+        "model follows the diagonal. The band is the prediction interval. "
+        "Repeated cross-validation shows its first repeat."
     )
     unit = f" ({outcome['unit']})" if outcome["unit"] else ""
     with panels(picture, len(run.key_models)) as axes:
@@ -72,8 +73,8 @@ def risk_curves(run: Run, outcome: Outcome) -> Picture:
     else:
         lines = {model_name(model): run.scored(outcome["targets"], model) for model in run.key_models}
     picture = Picture(
-        "Left: ROC curves, averaged over folds. Middle: observed against predicted risk in equally sized groups. Right: "
-        "decision curves; a model helps at the thresholds where it lies above both acting on everyone and on no one."
+        "Left: ROC curves, averaged over folds. Middle: observed against predicted risk in equally sized groups. "
+        "Right: decision curves; a model helps where it lies above both acting on everyone and on no one."
     )
     thresholds, grid = np.linspace(0.02, 0.9, 45), np.linspace(0, 1, 201)
     with panels(picture, 3) as (roc, calibration, decision):
@@ -145,7 +146,8 @@ def shap_summary(shap: pd.DataFrame, outcome: Outcome) -> Picture:
         else "log-odds (probability for forests)"
     )
     picture = Picture(
-        f"SHAP values for {label(shap['target'].iloc[0])}: how far each feature moved each held-out prediction, in {scale}. Red is a high "
+        f"SHAP values for {lowered(label(shap['target'].iloc[0]))}: how far each feature moved each held-out "
+        f"prediction, in {scale}. Red is a high "
         "value of the feature and blue a low one; categories are grey. They describe the model, not causes."
     )
     models = list(shap["model"].unique())

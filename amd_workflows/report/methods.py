@@ -36,8 +36,9 @@ def _network(n: dict[str, Any]) -> str:
         *([f"dropout of {n['dropout']:g}"] if n["dropout"] else []),
     ]
     text = (
-        f"For each scan, {listed(n['preprocessing'] or ['nothing was changed'])}. Each B-scan was encoded by {n['encoder']} ({weights}, "
-        f"{n['precision']}), giving {n['width']:,} features from {taken}. "
+        f"For each scan, {listed(n['preprocessing'] or ['nothing was changed'])}. "
+        f"Each B-scan was encoded by {n['encoder']} ({weights}, {n['precision']}), "
+        f"giving {n['width']:,} features from {taken}. "
         f"{pooled}{f', with {listed(penalties)}' if penalties else ''}. "
     )
     if not n["train_encoder"]:
@@ -45,13 +46,14 @@ def _network(n: dict[str, Any]) -> str:
     rates = listed([f"{rate:g}" for rate in dict.fromkeys(n["learning_rates"])])
     augmented = f" Training data were augmented with {listed(n['augmentation'])}." if n["augmentation"] else ""
     return (
-        f"{text}Encoder and head were trained together by {n['optimizer']} (initial learning rate {rates}) for {n['epochs']} "
-        f"epochs, in batches of {n['batch_size']} {'B-scans' if n['per_bscan'] else 'scans'}; the last epoch was kept.{augmented}"
+        f"{text}Encoder and head were trained together by {n['optimizer']} (initial learning rate {rates}) "
+        f"for {n['epochs']} epochs, in batches of {n['batch_size']} {'B-scans' if n['per_bscan'] else 'scans'}; "
+        f"the last epoch was kept.{augmented}"
     )
 
 
 def _models(facts: dict[str, Any], design: dict[str, Any]) -> str:
-    primary = f"The primary model ({lowered(model_name(facts['primary']))}) was fixed by the bundle before any result was seen."
+    primary = f"The primary model ({lowered(model_name(facts['primary']))}) was named in advance by the bundle."
     if not facts["features"] or "families" not in design:
         return primary
     families = listed([FAMILIES.get(kind, kind) for kind in design["families"].values()])
@@ -73,10 +75,10 @@ def _validation(facts: dict[str, Any], design: dict[str, Any]) -> str:
     if facts.get("external"):
         return (
             "The trained model was applied unchanged, with the thresholds and intervals from its training. A trained "
-            "bundle holds no patient ids, so the software cannot confirm that these patients were absent from its training."
+            "bundle holds no patient ids, so the software cannot confirm that these patients are new to it."
         )
     if "validation_fold" in design:
-        return f"Patients were divided into folds. Fold {design['validation_fold']} was held out, and one network was trained on the rest."
+        return f"One network was trained on all folds of patients but fold {design['validation_fold']}."
     text = "All eyes and visits of a patient stayed together. "
     if design["test_patients"]:
         text += f"A test set of {design['test_patients']} patients was set aside first. "
@@ -88,7 +90,7 @@ def _validation(facts: dict[str, Any], design: dict[str, Any]) -> str:
         text += (
             f" Held-out image predictions for that purpose came from a further {design['inner_folds']} folds within it."
             if design["inner_folds"]
-            else " Held-out image predictions for that purpose were taken from the other folds, whose networks had seen "
+            else " Held-out image predictions for that purpose came from the other folds, whose networks had seen "
             "the held-out patients, so cross-validated stacking and image thresholds are optimistic."
         )
         saved = f"the mean of the {network['networks']} folds' networks" if network["networks"] > 1 else "one network"

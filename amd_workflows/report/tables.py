@@ -75,9 +75,17 @@ def subgroup_table(run: Run, outcome: dict[str, Any]) -> Table | None:
         return None
     grid = _grid(rows, "subgroup", BY_SUBGROUP[outcome["kind"]])
     grid.insert(0, "Cases", rows.groupby("subgroup")["n"].first())
-    grid.insert(0, "Subgroup", [name.removeprefix("baseline_third=").replace("=", ": ", 1) for name in grid.index])
-    caption = "The primary model by subgroup, for groups of ten or more patients. R² and AUROC fall within a narrow group even where the errors do not grow."
+    grid.insert(0, "Subgroup", [_subgroup_name(name) for name in grid.index])
+    caption = (
+        "The primary model by subgroup, for groups of ten or more patients. "
+        "R² and AUROC fall within a narrow group even where the errors do not grow."
+    )
     return Table(caption, grid)
+
+
+def _subgroup_name(subgroup: str) -> str:
+    column, _, value = subgroup.partition("=")
+    return {"all": "All", "baseline_third": f"Baseline {value}"}.get(column, f"{column.capitalize()}: {value}")
 
 
 def case_table(run: Run, outcome: dict[str, Any]) -> Table:

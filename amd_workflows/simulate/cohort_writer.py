@@ -58,7 +58,7 @@ def write_cohort(
     scanner: str | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write `cohort.csv`, `scans/`, `truth.csv`, `truth/` and `simulation.json`. `scanner` replaces the usual devices."""
+    """Write `cohort.csv`, `scans/`, `truth.csv`, `truth/` and `simulation.json`. `scanner` fixes the device."""
     if scanner is not None and scanner not in DEVICES:
         raise WorkflowError(f"--scanner must be one of {', '.join(DEVICES)}.{did_you_mean(str(scanner), DEVICES)}")
     if patients is not None and not (isinstance(patients, int) and 0 < patients <= 100_000):

@@ -67,7 +67,7 @@ class ElasticNet(Tuned):
             for index, l1_ratio in enumerate(self.l1_ratios):
                 slopes, intercepts = self._path(X[~mask], y[~mask], l1_ratio)
                 held_out[index][:, mask] = self._link(slopes @ X[mask].T + intercepts[:, None])
-        ratio, step = np.unravel_index(loss(y, held_out, self.binary).argmin(), held_out.shape[:2])
+        ratio, step = divmod(int(loss(y, held_out, self.binary).argmin()), len(self.strengths))
         slopes, intercepts = self._path(X, y, self.l1_ratios[ratio])
         self.coef_, self.intercept_, self.means_ = slopes[step], float(intercepts[step]), X.mean(axis=0)
         self.l1_ratio_, self.strength_ = self.l1_ratios[ratio], sorted(self.strengths, reverse=True)[step]

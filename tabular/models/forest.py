@@ -97,7 +97,7 @@ class Forest(Tuned):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         X, to_the_leaves = _as_trees_see(X), np.zeros(1)
-        return sum(tree.predict(X, to_the_leaves)[0] for tree in self.trees_) / len(self.trees_)
+        return np.mean([tree.predict(X, to_the_leaves)[0] for tree in self.trees_], axis=0)
 
     def explain(self, X: np.ndarray) -> np.ndarray:
         import shap  # slow to import, and only a study needs it

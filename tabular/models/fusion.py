@@ -101,7 +101,7 @@ class Fusion(RegressorMixin, BaseEstimator):
         assert clinical is not None
         sources = self.encoder_.sources
         if model == "baseline_only":
-            return clinical[:, np.equal(sources, self.baseline)], [str(self.baseline)]
+            return clinical[:, np.array(sources) == self.baseline], [str(self.baseline)]
         if not model.startswith("stack_"):
             return clinical, sources
         scores = X[list(self.scores)].to_numpy(float)

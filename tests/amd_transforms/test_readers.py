@@ -94,12 +94,12 @@ def test_a_huge_claim_is_refused_without_allocating(eye, tmp_path):
     (tmp_path / "a.nii").write_bytes(data)
     header = "NDims = 3\nDimSize = 9000 9000 9000\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n"
     (tmp_path / "a.mha").write_text(header)
-    for name in ("a.mha", "a.vol", "a.nii"):
-        with pytest.raises(ScanError, match="past the limit"):
-            read_scan(tmp_path / name)
+    with pytest.raises(ScanError, match="past the limit"):
+        read_scan(tmp_path / "a.mha")
     tracemalloc.start()
     for name in ("a.vol", "a.nii"):
-        pytest.raises(ScanError, read_scan, tmp_path / name)
+        with pytest.raises(ScanError, match="past the limit"):
+            read_scan(tmp_path / name)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6

@@ -75,7 +75,13 @@ def e2e(path, *series):
         for index, ends in enumerate(lines_mm(scan) * 1000 / 290):
             about = (4, "2I4f", depth, width, *ends), (36, "f", scan.spacing.axial_um / 1000)
             records.append(
-                (*ids, 2 * index, 0, 10004, block(428, *about, (64, "3I", count, index, 3), (88, "Q", ticks(date))))
+                (
+                    *ids,
+                    2 * index,
+                    0,
+                    10004,
+                    block(428, *about, (60, "4I", width, count, index, 3), (88, "Q", ticks(date))),
+                )
             )
             fraction, exponent = np.frexp(reflectivity(scan.pixels[index]))
             codes = ((exponent + 62 << 10) + np.round((2 * fraction - 1) * 1024)).astype("<u2")

@@ -55,7 +55,7 @@ report_optimistic: false
 # The image model
 bscans: 17
 bscan_step_um: 240.0
-image_size: [224, 320]
+image_size: [160, 224]
 field_um: [1400, 4400]
 encoder_name: convnext_tiny.fb_in22k
 encoder_stages: 3

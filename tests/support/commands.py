@@ -1,0 +1,45 @@
+"""Running the toolkit as users do, with settings that keep it quick."""
+
+import subprocess
+import sys
+
+import pandas as pd
+
+from amd_workflows.cli import main
+
+SMALL = {"encoder_name": "resnet18.a1_in1k", "image_size": "[64,96]", "folds": 3, "inner_folds": 2, "resamples": 100}
+QUICK = SMALL | {"repeats": 1, "sidecar::families::forest::trees": 20, "sidecar::families::xgboost::max_rounds": 20}
+
+
+def arguments(words, flags):
+    return [*map(str, words), *(part for name, value in flags.items() for part in (f"--{name}", str(value)))]
+
+
+def amd_oct(*words, **flags):
+    main(arguments(words, flags))
+
+
+def monai(folder, *words, **flags):
+    command = [sys.executable, "-m", "monai.bundle", *arguments(words, flags)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def read(run, name="predictions"):
+    return pd.read_csv(run / f"{name}.csv", dtype={"patient": str})
+
+
+def score(run, model, metric, subgroup="all"):
+    return (
+        read(run, "metrics").query("model == @model and metric == @metric and subgroup == @subgroup")["value"].iloc[0]
+    )
+
+
+def copy_of(cohort):
+    """A cohort's rows, with paths that hold wherever the table is saved."""
+    table = pd.read_csv(cohort)
+    return table.assign(scan=f"{cohort.parent}/" + table["scan"])
+
+
+def saved(table, path):
+    table.to_csv(path, index=False)
+    return path
