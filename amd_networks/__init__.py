@@ -1,10 +1,31 @@
-"""From tensors to predictions, and the losses that train them. Knows no file format."""
+"""From tensors to predictions, with their losses and saliency. Knows no file format."""
 
 from amd_networks.encoder import Encoder
+from amd_networks.encoder_3d import AnyEncoder, Encoder3d, make_encoder
 from amd_networks.errors import NetworkError
-from amd_networks.heads import MeanHead
+from amd_networks.heads import AttentionHead, MeanHead, make_head
+from amd_networks.intervention import PseudoIntervention
 from amd_networks.loss import OutcomeLoss
 from amd_networks.pretrained import load_pretrained
+from amd_networks.retina_unet import RetinaUNet, SegmentationLoss
+from amd_networks.saliency import explain
 from amd_networks.volume_net import Ensemble, VolumeNet
 
-__all__ = ["Encoder", "Ensemble", "MeanHead", "NetworkError", "OutcomeLoss", "VolumeNet", "load_pretrained"]
+__all__ = [
+    "AnyEncoder",
+    "AttentionHead",
+    "Encoder",
+    "Encoder3d",
+    "Ensemble",
+    "MeanHead",
+    "NetworkError",
+    "OutcomeLoss",
+    "PseudoIntervention",
+    "RetinaUNet",
+    "SegmentationLoss",
+    "VolumeNet",
+    "explain",
+    "load_pretrained",
+    "make_encoder",
+    "make_head",
+]

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from amd_networks.errors import NetworkError
 from amd_networks.precision import resolve_precision
 
+CHUNK = 8  # B-scans encoded at once outside training; more would fall out of the processor's cache
+
 
 class Encoder(nn.Module):
     """Maps grey B-scans (batch, 1, depth, width), from 0 to 1, to float32 features (batch, `width`).
@@ -24,6 +26,7 @@ class Encoder(nn.Module):
         stages: average the maps of this many last stages and join them. Earlier stages keep the texture that a
             classifier of photographs discards. With 0, or where timm offers no such maps, the model's pooled output.
         update_batch_norm: whether training updates batch-norm statistics. A batch of one or two volumes is too few.
+        normalise: whether to scale the input as the model's pretraining did. Not for input that is already centred.
     """
 
     backbone: Any
@@ -37,6 +40,7 @@ class Encoder(nn.Module):
         size: Sequence[int],
         stages: int = 0,
         update_batch_norm: bool = False,
+        normalise: bool = True,
         precision: str = "auto",
     ) -> None:
         super().__init__()
@@ -47,8 +51,9 @@ class Encoder(nn.Module):
         self.options: dict = {"img_size": tuple(size)} if published.fixed_input_size else {}
         self.backbone = timm.create_model(name, num_classes=0, **self.options).to(memory_format=torch.channels_last)
         self.stages = stages if hasattr(self.backbone, "forward_intermediates") else 0
-        for statistic in ("mean", "std"):
-            self.register_buffer(statistic, torch.tensor(self.backbone.pretrained_cfg[statistic]).view(1, -1, 1, 1))
+        for statistic, neutral in (("mean", 0), ("std", 1)):
+            value = torch.tensor(self.backbone.pretrained_cfg[statistic]).view(1, -1, 1, 1)
+            self.register_buffer(statistic, value if normalise else torch.full_like(value, neutral))
         with torch.no_grad():
             self.width: int = self.eval()(torch.zeros(1, 1, *size)).shape[1]
 
@@ -62,10 +67,18 @@ class Encoder(nn.Module):
                 module.train(mode and self.update_batch_norm)
         return self
 
-    def forward(self, bscans: Tensor) -> Tensor:
+    def maps(self, bscans: Tensor) -> list[Tensor]:
+        """Feature maps of (batch, channel, depth, width), whose means are the features. With no `stages`, 1 × 1."""
         colour = ((bscans - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
         with torch.autocast(bscans.device.type, torch.bfloat16, enabled=self.active_precision() == "bfloat16"):
             if not self.stages:
-                return self.backbone(colour).float()
-            maps = self.backbone.forward_intermediates(colour, indices=self.stages, intermediates_only=True)
-        return torch.cat([stage.mean(dim=(2, 3), dtype=torch.float32) for stage in maps], dim=1)
+                return [self.backbone(colour)[..., None, None]]
+            return self.backbone.forward_intermediates(colour, indices=self.stages, intermediates_only=True)
+
+    def forward(self, bscans: Tensor) -> Tensor:
+        chunks = [bscans] if self.training or bscans.device.type != "cpu" else bscans.split(CHUNK)
+        return torch.cat([pooled(self.maps(chunk)) for chunk in chunks])
+
+
+def pooled(maps: list[Tensor]) -> Tensor:
+    return torch.cat([stage.mean(dim=(2, 3), dtype=torch.float32) for stage in maps], dim=1)

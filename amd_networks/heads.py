@@ -1,13 +1,16 @@
 """Heads, which pool the features of a volume's B-scans into its predictions."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from amd_networks.errors import NetworkError
+
+POSITIONS_MM = (-2.5, -1.5, -0.5, 0.5, 1.5, 2.5)  # the centres of the position embedding
+OWN_ATTENTION = 0.1  # shrinks the attention's own weights, which otherwise learn the training eyes by heart
 
 
 def average(outputs: Tensor, weights: Tensor, binary: Tensor, dim: int) -> Tensor:
@@ -26,6 +29,7 @@ class MeanHead(nn.Module):
 
     Args:
         binary: for each output, whether it is yes/no.
+        graded: how many further features describe the whole eye. They come as (batch, feature), NaN where unknown.
         pool: `predictions` averages each B-scan's own probability, as AVENUE does. For a number the two are the same.
     """
 
@@ -35,52 +39,103 @@ class MeanHead(nn.Module):
     offset: Tensor
     scale: Tensor
     l2: Tensor
+    anchor: Tensor
 
     def __init__(
         self,
         features: int,
         binary: Sequence[bool],
         *,
+        graded: int = 0,
         dropout: float = 0.0,
         pool: Literal["features", "predictions"] = "features",
     ) -> None:
         super().__init__()
         if pool not in ("features", "predictions"):
             raise NetworkError(f"A head pools `features` or `predictions`, not {pool!r}.")
-        self.pool, self.dropout, self.linear = pool, nn.Dropout(dropout), nn.Linear(features, len(binary))
+        self.pool, self.graded, self.dropout = pool, graded, nn.Dropout(dropout)
+        width, outputs = features + graded, len(binary)
+        self.weight, self.bias = nn.Parameter(torch.zeros(outputs, width)), nn.Parameter(torch.zeros(outputs))
         self.register_buffer("binary", torch.tensor(list(binary)), persistent=False)
-        for name, size in (
-            ("feature_mean", features),
-            ("feature_scale", features),
-            ("offset", len(binary)),
-            ("scale", len(binary)),
-        ):
+        for name, size in (("feature_mean", width), ("feature_scale", width), ("offset", outputs), ("scale", outputs)):
             self.register_buffer(name, torch.ones(size) if name.endswith("scale") else torch.zeros(size))
-        self.register_buffer("l2", torch.zeros(len(binary)), persistent=False)
-        nn.init.zeros_(self.linear.weight)
-        nn.init.zeros_(self.linear.bias)
+        self.register_buffer("l2", torch.zeros(outputs), persistent=False)
+        self.register_buffer("anchor", torch.zeros(()), persistent=False)
 
     def start(self, **values: ArrayLike) -> None:
         """Set any of `feature_mean` and `feature_scale`, and per output `offset`, `scale` and the `l2` penalty."""
         for name, value in values.items():
             self.get_buffer(name).copy_(torch.as_tensor(value))
 
+    def penalised(self) -> Tensor:
+        """The parameters under the L2 penalty, as (output, parameter)."""
+        return self.weight
+
+    def drop_anchor(self) -> None:
+        """From now on the penalty pulls towards the present parameters, not towards zero."""
+        self.anchor = self.penalised().detach().clone()
+
     def penalty(self) -> Tensor:
-        return (self.l2 * self.linear.weight.square().sum(dim=1)).sum() / 2
+        return (self.l2 * (self.penalised() - self.anchor).square().sum(dim=1)).sum() / 2
 
-    def standardise(self, features: Tensor) -> Tensor:
-        return (features - self.feature_mean) / self.feature_scale
+    def join(self, features: Tensor, graded: Tensor | None) -> Tensor:
+        """Each B-scan's features, followed by its eye's graded ones. An unknown one takes the training mean."""
+        if not self.graded:
+            return features
+        usual = self.feature_mean[-self.graded :].expand(len(features), -1)
+        known = usual if graded is None else torch.where(graded.isfinite(), graded, usual)
+        return torch.cat([features, known[:, None].expand(-1, features.shape[1], -1)], dim=2)
 
-    def outputs(self, features: Tensor) -> Tensor:
-        return self.offset + self.scale * self.linear(self.dropout(self.standardise(features)))
+    def project(self, joined: Tensor, weight: Tensor) -> Tensor:
+        """`weight` times the standardised features. The scaling is folded into it, which saves a pass over them."""
+        weight = (weight / self.feature_scale).T
+        if self.training and self.dropout.p:
+            return self.dropout(joined - self.feature_mean) @ weight
+        return joined @ weight - self.feature_mean @ weight
 
-    def weights(self, features: Tensor, position: Tensor) -> Tensor:
-        """Each B-scan's share in the prediction, as (batch, B-scan, 1)."""
-        present = position.isfinite().to(features.dtype)
+    def outputs(self, joined: Tensor) -> Tensor:
+        return self.offset + self.scale * (self.project(joined, self.weight) + self.bias)
+
+    def shares(self, joined: Tensor, position: Tensor) -> Tensor:
+        """Each B-scan's weight in the prediction, as (batch, B-scan, output or 1)."""
+        present = position.isfinite().to(joined.dtype)
         return (present / present.sum(dim=1, keepdim=True))[..., None]
 
-    def forward(self, features: Tensor, position: Tensor | None = None) -> Tensor:
-        weights = self.weights(features, torch.zeros_like(features[..., 0]) if position is None else position)
-        if self.pool == "features":
-            return self.outputs((weights.transpose(1, 2) @ features)[:, 0])
-        return average(self.outputs(features), weights, self.binary, dim=1)
+    def forward(self, features: Tensor, position: Tensor | None = None, graded: Tensor | None = None) -> Tensor:
+        joined = self.join(features, graded)
+        shares = self.shares(joined, torch.zeros_like(features[..., 0]) if position is None else position)
+        if self.pool == "predictions":
+            return average(self.outputs(joined), shares, self.binary, dim=1)
+        return (shares * self.outputs(joined)).sum(dim=1)
+
+
+class AttentionHead(MeanHead):
+    """Weighs the B-scans by a softmax over a linear layer on their features and embedded position, as DeepGAze does.
+
+    That layer is written as `focus` times the output layer plus weights of its own. It can express the same, but the
+    penalty now favours attending to the B-scans that look most at risk, which a few hundred eyes are enough to learn.
+
+    Args:
+        use_position: whether the weights depend on where a B-scan lies.
+    """
+
+    def __init__(self, features: int, binary: Sequence[bool], *, use_position: bool = True, **settings: Any) -> None:
+        super().__init__(features, binary, **settings)
+        self.use_position = use_position
+        self.focus = nn.Parameter(torch.ones(len(binary)))
+        self.attention = nn.Parameter(torch.zeros_like(self.weight))
+        self.place = nn.Parameter(torch.zeros(len(binary), len(POSITIONS_MM)))
+
+    def penalised(self) -> Tensor:
+        return torch.cat([self.weight, self.attention, self.place], dim=1)
+
+    def shares(self, joined: Tensor, position: Tensor) -> Tensor:
+        scores = self.project(joined, self.focus[:, None] * self.weight + OWN_ATTENTION * self.attention)
+        if self.use_position:
+            distances = position.nan_to_num()[..., None] - position.new_tensor(POSITIONS_MM)
+            scores = scores + (-distances.square()).exp() @ self.place.T
+        return scores.masked_fill(position.isnan()[..., None], -torch.inf).softmax(dim=1)
+
+
+def make_head(*, attention: bool, use_position: bool = True, **settings: Any) -> MeanHead:
+    return AttentionHead(use_position=use_position, **settings) if attention else MeanHead(**settings)

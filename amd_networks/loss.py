@@ -9,7 +9,8 @@ from amd_networks.heads import MeanHead
 class OutcomeLoss:
     """Log loss for binary outputs and squared error for numbers, summed over outputs, plus the head's penalties.
 
-    A NaN label is unknown and counts for nothing. Squared error is in units of the head's `scale`.
+    A NaN label is unknown and counts for nothing. `weights` should average 1 over the training set. Squared error
+    is in units of the head's `scale`.
 
     Args:
         l1: a penalty on the absolute weights of the output layer.
@@ -19,13 +20,14 @@ class OutcomeLoss:
     def __init__(self, head: MeanHead, *, l1: float = 0.0, squared_weight: float = 0.5) -> None:
         self.head, self.l1, self.squared_weight = head, l1, squared_weight
 
-    def misfit(self, outputs: Tensor, labels: Tensor) -> Tensor:
+    def misfit(self, outputs: Tensor, labels: Tensor, weights: Tensor | float = 1.0) -> Tensor:
         known, labels = labels.isfinite(), labels.nan_to_num()
         log_loss = nn.functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none")
         squared = self.squared_weight * ((outputs - labels) / self.head.scale).square()
         return (
-            (torch.where(self.head.binary, log_loss, squared) * known).sum(dim=0) / known.sum(dim=0).clamp_min(1)
+            (torch.where(self.head.binary, log_loss, squared) * known * weights).sum(dim=0)
+            / known.sum(dim=0).clamp_min(1)
         ).sum()
 
-    def __call__(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        return self.misfit(outputs, labels) + self.head.penalty() + self.l1 * self.head.linear.weight.abs().sum()
+    def __call__(self, outputs: Tensor, labels: Tensor, weights: Tensor | float = 1.0) -> Tensor:
+        return self.misfit(outputs, labels, weights) + self.head.penalty() + self.l1 * self.head.weight.abs().sum()

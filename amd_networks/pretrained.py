@@ -1,21 +1,30 @@
 """Pretrained weights for an encoder. Anything short of a complete match is an error."""
 
+import re
 from pathlib import Path
 
 import timm
 from torch import Tensor
 
 from amd_networks.encoder import Encoder
+from amd_networks.encoder_3d import AnyEncoder, Encoder3d
 from amd_networks.errors import NetworkError
 
-IN_A_BUNDLE = "encoder.backbone."
+IN_A_BUNDLE = re.compile(r"^(members\.0\.)?encoder\.backbone\.")
 
 
-def load_pretrained(encoder: Encoder, file: Path | str | None = None) -> Encoder:
-    """Fill `encoder` from Hugging Face, or from `file`: timm's weights, or a trained bundle's `models/model.pt`."""
+def load_pretrained(encoder: AnyEncoder, file: Path | str | None = None) -> AnyEncoder:
+    """Fill `encoder` from Hugging Face, or from `file`: timm's weights, or a trained bundle's `models/model.pt`.
+
+    The 3D network has no published weights, so without a file it stays as it is.
+    """
+    if isinstance(encoder, Encoder3d) and not file:
+        return encoder
     wanted = encoder.backbone.state_dict()
     state = _read(Path(file)) if file else {}
     if not all(name in state and state[name].shape == weight.shape for name, weight in wanted.items()):
+        if isinstance(encoder, Encoder3d):
+            raise NetworkError(f"{file} does not hold the weights of {encoder.name}. Check --encoder_name.")
         state = _through_timm(encoder, file)
     encoder.backbone.load_state_dict({name: state[name] for name in wanted})
     return encoder
@@ -28,7 +37,7 @@ def _read(file: Path) -> dict[str, Tensor]:
         state = timm.models.load_state_dict(str(file), weights_only=True)
     except Exception as error:  # safetensors, pickle and zip each have their own
         raise NetworkError(f"{file} cannot be read as weights. Give a .safetensors or .pt file of tensors.") from error
-    return {name.removeprefix(IN_A_BUNDLE): weight for name, weight in state.items()}
+    return {IN_A_BUNDLE.sub("", name): weight for name, weight in state.items()}
 
 
 def _through_timm(encoder: Encoder, file: Path | str | None) -> dict[str, Tensor]:

@@ -7,16 +7,15 @@ import numpy as np
 from monai.transforms import Transform
 
 from amd_transforms.dictionary import Keyed
-from amd_transforms.find_retina import retina_boundary
 from amd_transforms.scan import Scan
 
 
 @dataclass(kw_only=True)
 class FlattenRetina(Transform):
-    """Shift each A-scan so that a line through the middle of the foreground becomes the image's central row.
+    """Shift each A-scan so that a line along Bruch's membrane lies level, with the outer retina in the central row.
 
-    A `degree` of 2 removes curvature too, but bends the RPE under a large swelling. With `keep`, only that share of
-    the depth is kept, or more where the foreground needs it; this crops a scan that has no spacing.
+    A `degree` of 2 removes curvature too. With `keep`, only that share of
+    the depth is kept, or more where the retina needs it; this crops a scan that has no spacing.
     """
 
     degree: int = 1
@@ -24,10 +23,9 @@ class FlattenRetina(Transform):
 
     def __call__(self, scan: Scan) -> Scan:
         _, depth, width = scan.pixels.shape
-        ilm, floor = retina_boundary(scan, "ilm"), retina_boundary(scan, "floor")
-        # The ILM counts for more: the floor wanders wherever light reaches deep into the choroid.
-        half_thickness = np.median(floor - ilm, axis=1, keepdims=True) / 2
-        middle = np.nan_to_num(0.7 * (ilm + half_thickness) + 0.3 * (floor - half_thickness), nan=depth / 2)
+        ilm, bruchs = scan.boundary("ilm"), scan.boundary("bm")
+        # Bruch's membrane gives the shape, since swelling leaves it where it is.
+        middle = np.nan_to_num(bruchs - np.percentile(bruchs - ilm, 90, axis=1, keepdims=True) / 3, nan=depth / 2)
         powers = np.vander(np.linspace(-1, 1, width), self.degree + 1)
         curve = (powers @ np.linalg.lstsq(powers, middle.T)[0]).T
 
@@ -40,7 +38,7 @@ class FlattenRetina(Transform):
             for bscan, down in zip(scan.brightness(), shift, strict=True)
         ]
         boundaries = {name: surface - shift for name, surface in scan.boundaries.items()}
-        return replace(scan, pixels=np.stack(pixels), boundaries=boundaries)
+        return replace(scan, pixels=np.stack(pixels), boundaries=boundaries, labels=None, doubt=None)
 
     def describe(self) -> str:
         crop = f" and cropped to about {self.keep:.0%} of the depth" if self.keep < 1 else ""

@@ -6,7 +6,6 @@ import numpy as np
 from monai.transforms import Transform
 
 from amd_transforms.dictionary import Keyed
-from amd_transforms.find_retina import retina_boundary
 from amd_transforms.scan import Scan
 
 
@@ -16,7 +15,7 @@ class MaskVitreous(Transform):
 
     def __call__(self, scan: Scan) -> Scan:
         centres = np.arange(scan.pixels.shape[1], dtype=np.float32)[:, None] + 0.5
-        ilm = retina_boundary(scan, "ilm").astype(np.float32)
+        ilm = scan.boundary("ilm").astype(np.float32)
         return replace(scan, pixels=scan.pixels * (centres >= ilm[:, None]))
 
     def describe(self) -> str:

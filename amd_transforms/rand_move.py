@@ -11,19 +11,30 @@ from monai.transforms import MapTransform, Randomizable, Transform
 
 
 class RandMove(Randomizable, Transform):
-    """Flip, rotate and shift a (channel, B-scan, depth, A-scan) tensor in the B-scan plane, with one draw per volume.
+    """Flip, rotate, zoom and shift the B-scans of a (channel, B-scan, depth, A-scan) tensor, all by one draw.
 
     Args:
         angles: the rotation is one of these, in degrees.
+        rotate: a further rotation, uniform within this many degrees either way.
+        zoom: the range of a uniform magnification.
         shift: the largest (vertical, horizontal) shift in pixels; each is uniform.
         flip: the probability of a left-right flip.
     """
 
-    def __init__(self, *, angles: Sequence[float] = (0,), shift: Sequence[float] = (0, 0), flip: float = 0.5) -> None:
-        self.angles, self.shift, self.flip = angles, shift, flip
+    def __init__(
+        self,
+        *,
+        angles: Sequence[float] = (0,),
+        rotate: float = 0,
+        zoom: Sequence[float] = (1, 1),
+        shift: Sequence[float] = (0, 0),
+        flip: float = 0.5,
+    ) -> None:
+        self.angles, self.rotate, self.zoom, self.shift, self.flip = angles, rotate, zoom, shift, flip
 
     def randomize(self, data: Any = None) -> None:
-        self._angle = float(self.R.choice(self.angles))
+        self._angle = float(self.R.choice(self.angles)) + self.R.uniform(-self.rotate, self.rotate)
+        self._zoom = self.R.uniform(self.zoom[0], self.zoom[1])
         self._shift = self.R.uniform(-1, 1, 2) * self.shift
         self._flipped = self.R.random() < self.flip
 
@@ -31,7 +42,7 @@ class RandMove(Randomizable, Transform):
         if randomize:
             self.randomize()
         depth, width = volume.shape[-2:]
-        matrix: np.ndarray = cv2.getRotationMatrix2D(((width - 1) / 2, (depth - 1) / 2), self._angle, 1)
+        matrix: np.ndarray = cv2.getRotationMatrix2D(((width - 1) / 2, (depth - 1) / 2), self._angle, self._zoom)
         matrix[:, 2] += self._shift[::-1]
         if self._flipped:
             matrix = matrix @ np.array([[-1, 0, width - 1], [0, 1, 0], [0, 0, 1]])
@@ -39,8 +50,12 @@ class RandMove(Randomizable, Transform):
         return torch.from_numpy(np.stack(moved)).reshape(volume.shape)
 
     def describe(self) -> str:
+        angles = [f"{angle:g}°" for angle in self.angles if any(self.angles)] + [f"up to {self.rotate:g}°"] * bool(
+            self.rotate
+        )
+        zoom = f"zooms from {self.zoom[0]:g} to {self.zoom[1]:g}, " if tuple(self.zoom) != (1, 1) else ""
         return (
-            f"rotations of {', '.join(f'{angle:g}°' for angle in self.angles)}, shifts of up to {self.shift[0]:g} "
+            f"rotations of {', '.join(angles) or '0°'}, {zoom}shifts of up to {self.shift[0]:g} "
             f"pixels vertically and {self.shift[1]:g} horizontally{', and left-right flips' if self.flip else ''}"
         )
 

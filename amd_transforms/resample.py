@@ -15,7 +15,7 @@ from amd_transforms.scan import Scan
 class Resample(Transform):
     """Resample each B-scan bilinearly to `size` (rows, columns).
 
-    With `field_um` (depth, width) the output shows exactly that much of the retina, about the image's centre, padded
+    With `field_um` (depth, width) the output shows exactly that much of the retina, about the scan's centre, padded
     with zeros: every device then gives the same pixel size. Without it the whole B-scan is stretched to fit, and no
     spacing is needed. An axis that shrinks is smoothed first, so that speckle does not alias.
     """
@@ -29,6 +29,8 @@ class Resample(Transform):
             shape if self.field_um is None else np.divide(self.field_um, scan.spacing.require("axial_um", "lateral_um"))
         )
         step, start = shown / size, (shape - shown) / 2
+        if self.field_um is not None:
+            start[1] += scan.centre[1] - (shape[1] - 1) / 2
         first_centre = start + (step - 1) / 2
         matrix = np.array([[step[1], 0, first_centre[1]], [0, step[0], first_centre[0]]])
         sigma_y, sigma_x = np.maximum((step - 1) / 2, 1e-3)
@@ -53,7 +55,8 @@ class Resample(Transform):
             axial_um=scan.spacing.axial_um and scan.spacing.axial_um * step[0],
             lateral_um=scan.spacing.lateral_um and scan.spacing.lateral_um * step[1],
         )
-        return replace(scan, pixels=np.clip(np.stack(pixels), 0, 1), spacing=spacing, boundaries=boundaries)
+        fovea = scan.fovea and (scan.fovea[0], (scan.fovea[1] - first_centre[1]) / step[1])
+        return Scan(np.clip(np.stack(pixels), 0, 1), spacing, scan.eye, boundaries, scan.localizer, fovea=fovea)
 
     def describe(self) -> str:
         pixels = f"{self.size[0]} × {self.size[1]} pixels"

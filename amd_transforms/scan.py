@@ -12,6 +12,7 @@ Eye = Literal["OD", "OS"]
 Origin = Literal["header", "estimated", "given", "unknown"]
 
 BOUNDARIES = ("ilm", "opl", "elm", "ez", "rpe_top", "rpe_bottom", "bm")
+LESIONS = ("intraretinal_fluid", "subretinal_fluid", "ped")  # labels 1, 2 and 3
 # Wider than any retinal OCT device, in the order of a scan's axes. A value outside is in another unit or a placeholder.
 SPACING_LIMITS_UM = {"bscan_um": (2.0, 2000.0), "axial_um": (0.5, 30.0), "lateral_um": (1.5, 120.0)}
 
@@ -61,6 +62,9 @@ class Scan:
         pixels: (B-scan, depth, A-scan). B-scans run from inferior to superior, and the vitreous is at the top.
         boundaries: surfaces as (B-scan, A-scan) in pixel rows, NaN where unknown. Row `r` is the top edge of pixel `r`.
         localizer: the en-face fundus image, where the export has one.
+        labels: for each pixel, 0 or its lesion's place in `LESIONS`, counted from 1.
+        doubt: for each A-scan of a segmented scan, its boundaries' expected error in pixel rows.
+        fovea: its (B-scan, A-scan), where it has been found.
     """
 
     pixels: np.ndarray
@@ -68,6 +72,9 @@ class Scan:
     eye: Eye | None = None
     boundaries: Mapping[str, np.ndarray] = field(default_factory=dict)
     localizer: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    doubt: np.ndarray | None = None
+    fovea: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if self.pixels.ndim != 3 or not self.pixels.size or min(self.pixels.shape[1:]) < 16:
@@ -86,6 +93,21 @@ class Scan:
         black, white = min(float(values.min()), 0.0), max(float(values.max()), 1.0)
         return values if (black, white) == (0, 1) else (values - black) / (white - black)
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        """The fovea, or else the middle, as (B-scan, A-scan)."""
+        return self.fovea or (len(self.pixels) // 2, (self.pixels.shape[2] - 1) / 2)
+
+    def boundary(self, name: str) -> np.ndarray:
+        if name not in self.boundaries:
+            raise ScanError(f"it has no {name} boundary. Put SegmentRetina earlier in the preprocessing.")
+        return self.boundaries[name]
+
+    def region(self, lesion: str) -> np.ndarray:
+        if self.labels is None:
+            raise ScanError("it has no lesion labels. Put SegmentRetina earlier in the preprocessing.")
+        return self.labels == LESIONS.index(lesion) + 1
+
     def blank(self) -> np.ndarray:
         """For each B-scan, whether all its pixels are equal."""
         return self.pixels.min(axis=(1, 2)) == self.pixels.max(axis=(1, 2))
@@ -97,4 +119,7 @@ class Scan:
             pixels=self.pixels[bscans],
             spacing=replace(self.spacing, bscan_um=None),
             boundaries={name: rows[bscans] for name, rows in self.boundaries.items()},
+            labels=None if self.labels is None else self.labels[bscans],
+            doubt=None if self.doubt is None else self.doubt[bscans],
+            fovea=self.fovea and (float(np.abs(bscans - self.fovea[0]).argmin()), self.fovea[1]),
         )

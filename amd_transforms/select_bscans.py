@@ -14,11 +14,12 @@ STRIDE_TOLERANCE = 0.1
 
 @dataclass(kw_only=True)
 class SelectBScans(Transform):
-    """Keep `count` B-scans, `step_um` apart, about the central one.
+    """Keep `count` B-scans, `step_um` apart, about the fovea where it is known, else about the central one.
 
     Where a whole number of B-scans is within 10% of the step, that stride is used: 240 µm is every second line of a
     49-line Spectralis volume, and every line of a 19-line one. Otherwise each position takes its nearest B-scan. A
-    volume that falls short of the outermost position by more than one step is refused.
+    volume that falls short of the outermost position by more than one step is refused, unless `partial` allows
+    it to give the B-scans that it has, each at most once.
 
     With no `step_um`, up to `count` B-scans are spread evenly over the volume, and no spacing is needed. With
     `repeat`, a volume that has fewer repeats them evenly.
@@ -27,23 +28,31 @@ class SelectBScans(Transform):
     count: int
     step_um: float | None = None
     repeat: bool = False
+    partial: bool = False
 
     def __call__(self, scan: Scan) -> Scan:
-        total = len(scan.pixels)
+        total, centre = len(scan.pixels), round(scan.centre[0])
         if self.count == 1:
-            return scan.take(np.array([total // 2]))
+            return scan.take(np.array([centre]))
         if self.step_um is None:
             count = self.count if self.repeat else min(self.count, total)
             stride = (total - 1) / max(count - 1, 1)
             return _taken(scan, np.arange(count) * stride, stride)
         if total == 1:
-            raise ScanError(f"it is one B-scan, but {self.count} are needed. To train on line scans, pass --bscans 1.")
+            raise ScanError("it is one B-scan, but a volume is needed. To train on line scans, pass --bscans 1.")
 
         (distance,) = scan.spacing.require("bscan_um")
         stride = self.step_um / distance
         if abs(round(stride) - stride) <= STRIDE_TOLERANCE * stride:
             stride = round(stride)
-        wanted = total // 2 + (np.arange(self.count) - self.count // 2) * stride
+        steps = np.arange(self.count) - self.count // 2
+        if self.partial:
+            wanted = centre + steps * max(stride, 1)
+            near = np.abs(wanted - centre) <= self.count // 2 * stride + 0.5
+            return _taken(scan, wanted[near & (wanted > -0.5) & (wanted < total - 0.5)], max(stride, 1))
+        # The window follows the fovea only as far as the volume reaches.
+        lowest, highest = min(-steps[0] * stride, total // 2), max(total - 1 - steps[-1] * stride, total // 2)
+        wanted = np.clip(centre, lowest, highest) + steps * stride
         if wanted[0] < -stride or wanted[-1] > total - 1 + stride:
             raise ScanError(
                 f"its {total} B-scans span {(total - 1) * distance / 1000:.1f} mm, but {self.count} B-scans "
@@ -57,7 +66,8 @@ class SelectBScans(Transform):
             return "the central B-scan was taken"
         if self.step_um is None:
             return f"{'' if self.repeat else 'up to '}{self.count} evenly spread B-scans were taken"
-        return f"{self.count} B-scans about {self.step_um:g} µm apart were taken around the central one"
+        count = f"{'up to ' * self.partial}{self.count}"
+        return f"{count} B-scans about {self.step_um:g} µm apart were taken around the central one"
 
 
 def _taken(scan: Scan, wanted: np.ndarray, stride: float) -> Scan:

@@ -30,7 +30,7 @@ class ToVolumed(Keyed):
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         scan = data[self.keys[0]]
-        steps = torch.arange(len(scan.pixels)) - len(scan.pixels) // 2
+        steps = torch.arange(len(scan.pixels)) - round(scan.centre[0])
         position = steps * (scan.spacing.bscan_um or 0.0) / 1000
         if (blank := torch.from_numpy(scan.blank())).all():
             raise ScanError("all of its B-scans are blank.")

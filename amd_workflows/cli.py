@@ -59,20 +59,27 @@ def simulate(
 
 
 def demo(
-    folder: str, *, bundle: str = "bcva_outcome", patients: int = 120, scanner: str | None = None, **settings: Any
+    folder: str,
+    *,
+    bundle: str = "bcva_outcome",
+    patients: int | None = None,
+    scanner: str | None = None,
+    **settings: Any,
 ) -> None:
     """Simulate a cohort into FOLDER/data, and run a whole study on it into FOLDER/run.
 
     Args:
         folder: where to write.
         bundle: a bundle's name or folder.
-        patients: how many to simulate.
+        patients: how many to simulate; by default the bundle's own number, up to 120.
         scanner: as for `simulate`.
     """
     data, run = Path(folder) / "data", Path(folder) / "run"
     config = _training_config(bundle, **settings, cohort=data / "cohort.csv", output_dir=run)
     config["run_folder"]
+    patients = patients or min(config["simulation"].patients, 120)
     simulate(bundle, str(data), patients=patients, seed=config["seed"], scanner=scanner, overwrite=True)
+    settings.setdefault("skip_invalid", True)
     study(bundle, cohort=str(data / "cohort.csv"), output_dir=str(run), **settings)
 
 
@@ -183,11 +190,55 @@ def study(bundle: str, *, cohort: str, output_dir: str, recipe: str | None = Non
         bundle: a bundle's name or folder.
         cohort: the table, with one row per scan or eye.
         output_dir: the run's folder.
-        recipe: `paper` for the paper's own network and protocol.
+        recipe: `paper` for the paper's own network and protocol, or a .yaml file of settings; several with commas.
     """
     from amd_workflows.study import run_study
 
-    _announce(run_study(_training_config(bundle, recipe, cohort=Path(cohort), output_dir=Path(output_dir), **settings)))
+    config = _training_config(bundle, recipe, cohort=Path(cohort), output_dir=Path(output_dir), **settings)
+    _announce(config["study"][-1] if "study" in config.raw else run_study(config))
+
+
+def search(
+    bundle: str,
+    *,
+    cohort: str,
+    output_dir: str,
+    trials: int = 20,
+    space: str | None = None,
+    sampler: str = "random",
+    recipe: str | None = None,
+    **settings: Any,
+) -> None:
+    """Search for a bundle's best settings, with the test patients set aside. Run it again to go on.
+
+    Args:
+        bundle: a bundle's name or folder.
+        cohort: the table, with one row per scan or eye.
+        output_dir: where to write trials.csv and best.yaml.
+        trials: how many in all.
+        space: a YAML file of settings to try, in place of the bundle's `search_space`.
+        sampler: random, or tpe to learn from earlier trials.
+        recipe: as for `study`.
+    """
+    from amd_workflows.bundle.settings import typed
+    from amd_workflows.study import run_search
+
+    config = _training_config(bundle, recipe, cohort=Path(cohort), output_dir=Path(output_dir), **settings)
+    print(run_search(config, trials=typed("trials", trials), space=Path(space) if space else None, sampler=sampler))
+
+
+def compare(reference: str, *runs: str, model: str | None = None) -> None:
+    """Test runs against a reference on the same patients and folds, as for an ablation. Prints CSV.
+
+    Args:
+        reference: a run's folder.
+        runs: the runs to compare with it.
+        model: such as image; by default, each run's primary model.
+    """
+    from amd_workflows.report import compare_runs
+    from tabular.tables.files import write_csv
+
+    write_csv(compare_runs(Path(reference), [Path(run) for run in runs], model).round(4), sys.stdout)
 
 
 def fuse(bundle: str, *more: str, cohort: str, predictions: str, output_dir: str, **settings: Any) -> None:
@@ -210,19 +261,87 @@ def predict(model: str, *, cohort: str, output_dir: str, **settings: Any) -> Non
     """Predict new cases. With outcomes in the table, this is an external validation.
 
     Args:
-        model: a trained bundle, or the run that holds it. Its configs are code: use only models that you trust.
-        cohort: a table, a scan, or a folder of scans.
+        model: a trained bundle, its zip, or the run that holds it.
+        cohort: a table, a scan, or a folder tree of scans. Run again on a folder, it does only what is new.
         output_dir: where to write.
     """
-    from amd_workflows.bundle import Config, find_model
+    from amd_workflows.bundle import Config
 
-    config = Config.load(
-        find_model(model), ["inference.yaml"], {"cohort": Path(cohort), "output_dir": Path(output_dir), **settings}
+    _announce(Config.for_model(model, cohort=Path(cohort), output_dir=Path(output_dir), **settings)["inference"][-1])
+
+
+def describe(model: str) -> None:
+    """Print a model's card: what it predicts, from what, and how well.
+
+    Args:
+        model: a trained bundle, its zip, or the run that holds it.
+    """
+    from amd_workflows.bundle.card import model_card
+    from amd_workflows.bundle.locate import find_model, read_metadata
+
+    print(model_card(read_metadata(find_model(model))))
+
+
+def export(
+    model: str,
+    file: str,
+    *,
+    name: str | None = None,
+    version: str | None = None,
+    licence: str | None = None,
+    overwrite: bool = False,
+    trust_code: bool = False,
+) -> None:
+    """Write a trained bundle as a zip to share, or its network as ONNX.
+
+    Args:
+        model: a run, or a trained bundle.
+        file: the output, as .zip or .onnx.
+        name: of the folder inside the zip; by default the bundle's.
+        version: such as 1.0.0.
+        licence: a file with the terms for the weights.
+        overwrite: replace the output.
+        trust_code: for ONNX, build a network that is not the toolkit's own.
+    """
+    from amd_workflows.bundle.settings import checked
+    from amd_workflows.share import export_model
+
+    switches = checked({"overwrite": overwrite, "trust_code": trust_code}, _defaults(export))
+    export_model(model, Path(file), name=name, version=version, licence=Path(licence) if licence else None, **switches)
+    print(f"Exported: {file}")
+
+
+def segment(scan: str, *, output_dir: str, model: str = "retina_segmentation", **settings: Any) -> None:
+    """Find the retina's layers, fluid and PED, and measure them.
+
+    Where the file does not say, pass --axial_um, --lateral_um, --bscan_um and --eye.
+
+    Args:
+        scan: a scan, a folder of scans, or a table.
+        output_dir: where to write.
+        model: a run that fine-tuned the segmenter.
+    """
+    predict(model, cohort=scan, output_dir=output_dir, **settings)
+
+
+COMMANDS = {
+    command.__name__: command
+    for command in (
+        simulate,
+        demo,
+        cohort,
+        check,
+        convert,
+        study,
+        search,
+        compare,
+        fuse,
+        predict,
+        segment,
+        describe,
+        export,
     )
-    _announce(config["inference"][-1])
-
-
-COMMANDS = {command.__name__: command for command in (simulate, demo, cohort, check, convert, study, fuse, predict)}
+}
 
 
 def main(arguments: list[str] | None = None) -> None:

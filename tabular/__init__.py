@@ -1,34 +1,48 @@
 """The sidecar: clinical tables, splits, classical models, fusion and statistics. Needs neither torch nor MONAI."""
 
 from tabular.cohort import Cohort, read_cohort
+from tabular.derived import Fall, Progression
 from tabular.errors import Problem, TableError
 from tabular.models.boosting import Boosting
 from tabular.models.elastic_net import ElasticNet
 from tabular.models.encoder import FeatureEncoder
+from tabular.models.ensemble import ForwardEnsemble
 from tabular.models.forest import Forest
 from tabular.models.fusion import Fusion
+from tabular.models.linear_pipeline import LinearPipeline
+from tabular.models.measure_model import MeasureModel
+from tabular.models.mrmr import MRMR
+from tabular.models.spectrum_lasso import SpectrumLasso
+from tabular.response import Recurrence
 from tabular.sidecar import Sidecar
 from tabular.splits import Partition, Splits
 from tabular.stats.metrics import Scorer
 from tabular.storage import load_sidecar, save_sidecar
 from tabular.tables.sheet import Sheet
-from tabular.task import Fall, Outcome, Task, define_task
+from tabular.task import Outcome, Task, define_task
 from tabular.validation import validate
 
 __all__ = [
+    "MRMR",
     "Boosting",
     "Cohort",
     "ElasticNet",
     "Fall",
     "FeatureEncoder",
     "Forest",
+    "ForwardEnsemble",
     "Fusion",
+    "LinearPipeline",
+    "MeasureModel",
     "Outcome",
     "Partition",
     "Problem",
+    "Progression",
+    "Recurrence",
     "Scorer",
     "Sheet",
     "Sidecar",
+    "SpectrumLasso",
     "Splits",
     "TableError",
     "Task",

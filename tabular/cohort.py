@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from tabular.errors import Problem, TableError, list_problems
+from tabular.response import Recurrence
 from tabular.tables.sheet import Sheet
 from tabular.task import Task
 
 DESCRIPTORS = (
     *("eye", "visit", "date", "site", "protocol", "sex", "split", "fold", "simulated"),
     *("scan", "series", "axes", "axial_um", "lateral_um", "bscan_um"),
+    *("boundaries", "labels", "ped_mask"),
+    *("perimetry", "retest", "test_type", "fundus", "faf", "infrared", "landmarks", "point", "x_deg", "y_deg"),
 )
 KEYS = ("patient", "eye", "visit", "scan")
-NO_OUTCOME = "no outcome recorded"
+NO_OUTCOME, OTHER_PROTOCOL = "no outcome recorded", "another protocol"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Cohort:
     Attributes:
         table: typed identifiers and features.
         labels: a column for each of the task's targets, NaN where unknown.
+        measures: for each kind of measure that was taken on the scans, a column with one array per row.
         excluded: the rows left out, with their values and a `reason`.
         problems: faults in rows, which `settle` must deal with before the cohort is used.
         warnings: things worth a look that stop nothing.
@@ -35,6 +39,7 @@ class Cohort:
     task: Task
     table: pd.DataFrame
     labels: pd.DataFrame
+    measures: pd.DataFrame = field(default_factory=pd.DataFrame)
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["patient", "reason"]))
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
@@ -51,6 +56,48 @@ class Cohort:
         return self.table[[name for name in self.task.features if name in self.table]]
 
     @property
+    def named_measures(self) -> pd.DataFrame:
+        named = [column.loc[self.table.index] for _, column in self.measures.items() if column.iloc[0].dtype.names]
+        return self.table[[]].join(
+            [pd.DataFrame(np.concatenate(list(column)), column.index) for column in named] or self.table[[]]
+        )
+
+    @property
+    def numbers(self) -> pd.DataFrame:
+        """What a new case is compared with the training cohort by: its features, its scan's look, and its measures."""
+        features = [name for name, kind in self.task.features.items() if kind in ("number", "acuity", "thickness")]
+        return (
+            self.table.filter([*features, *self.table.filter(regex="^scan_(?!size)")])
+            .astype(float)
+            .join(self.named_measures)
+        )
+
+    @property
+    def graded(self) -> np.ndarray:
+        return self.table.reindex(columns=list(self.task.graded)).to_numpy(float)
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """What each label counts for, 1 on average. It undoes censoring and case-control sampling among these rows."""
+        weights = pd.DataFrame(1.0, self.table.index, self.labels.columns)
+        for rule in self.task.progressions:
+            weights[rule.name] = rule.weights(self.table)
+        if prevalence := self.task.prevalence:
+            main, labels = self.task.targets[0], self.labels.iloc[:, 0]
+            shares = labels.map({1: prevalence, 0: 1 - prevalence})
+            weights[main] *= shares / weights[main].groupby(labels).transform("sum")
+        known = weights.where(self.labels.notna())
+        return (known / known.mean()).fillna(1.0)
+
+    @property
+    def unlabelled(self) -> pd.Series:
+        """Rows that say nothing about any outcome. A censored row does: it tells who else would have left."""
+        unknown = self.labels.isna().all(axis=1)
+        for rule in self.task.progressions:
+            unknown &= ~rule.censored(self.table)
+        return unknown
+
+    @property
     def has_scans(self) -> bool:
         return "scan" in self.table
 
@@ -62,11 +109,17 @@ class Cohort:
     def keys(self) -> pd.DataFrame:
         return row_keys(self.table)
 
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        """The rows left out, as `excluded.csv` lists them."""
+        table = row_keys(self.excluded).assign(reason=self.excluded["reason"].to_numpy())
+        return table.rename_axis("row").reset_index().replace({"row": {0: np.nan}})
+
     def take(self, rows: Sequence[int] | pd.Index) -> "Cohort":
         return replace(self, table=self.table.loc[rows], labels=self.labels.loc[rows])
 
     def without_features(self) -> "Cohort":
-        return replace(self, task=replace(self.task, features={}))
+        return replace(self, task=replace(self.task, features={}), measures=pd.DataFrame())
 
     def without(self, reasons: pd.Series) -> "Cohort":
         """Leave out the rows that index `reasons`. This is the only way that a row leaves, so each is accounted for."""
@@ -115,9 +168,10 @@ def row_keys(table: pd.DataFrame) -> pd.DataFrame:
 def _typed_table(sheet: Sheet, task: Task) -> pd.DataFrame:
     described = [name for name in DESCRIPTORS if name in sheet]
     columns = {name: sheet.read(name) for name in ("patient", *described)}
-    table = pd.DataFrame(
-        columns | {name: sheet.read(name, kind) for name, kind in task.features.items() if name in sheet}
-    )
+    for rule in task.progressions:
+        columns |= dict(rule.timing(sheet).items())
+    inputs = task.features | task.graded
+    table = pd.DataFrame(columns | {name: sheet.read(name, kind) for name, kind in inputs.items() if name in sheet})
     return table.drop(columns=[name for name in described if name not in task.features and table[name].isna().all()])
 
 
@@ -133,17 +187,36 @@ def read_cohort(sheet: Sheet, task: Task, *, need_outcome: bool = True, need_sca
     cohort = cohort.noting([*sheet.problems, *id_problems(sheet), *_repeats(cohort)], _zero_twins(table))
     sound = ~table.index.isin([problem.row for problem in cohort.problems])
     if need_outcome:
-        unknown = table.index[sound & cohort.labels.isna().all(axis=1)]
-        cohort = _with_dropouts(cohort).without(pd.Series(NO_OUTCOME, unknown))
+        unknown = table.index[sound & cohort.unlabelled]
+        reasons = pd.Series(NO_OUTCOME, unknown)
+        for rule in [outcome.derived for outcome in recorded if isinstance(outcome.derived, Recurrence)]:
+            reasons.update(rule.not_classified(sheet))
+        cohort = _one_protocol(_with_dropouts(cohort).without(reasons))
     if cohort.has_scans and need_scan:
         cohort = cohort.without(pd.Series("no scan", table.index[sound & table["scan"].isna()]))
     return cohort
 
 
+def _one_protocol(cohort: Cohort) -> Cohort:
+    if (protocol := cohort.task.protocol) is None:
+        return cohort
+    given = cohort.table["protocol"]
+    unstated = [Problem(row, "protocol", "expected a protocol, found none") for row in given.index[given.isna()]]
+    others = given[given.notna() & (given != protocol)]
+    cohort = cohort.without(f"{OTHER_PROTOCOL} (" + others + ")").noting(unstated)
+    return replace(cohort, problems=tuple(problem for problem in cohort.problems if problem.row not in others.index))
+
+
 def _repeats(cohort: Cohort) -> list[Problem]:
     """Rows that describe the same eye, visit and scan. With neither eye nor scan, only exact copies can be known."""
     table = cohort.table.dropna(subset="patient")
-    identity = table[[name for name in (*KEYS, "date", "series") if name in table]]
+    identity = table[
+        [
+            name
+            for name in (*KEYS, "date", "series", "perimetry", "test_type", "point", "x_deg", "y_deg")
+            if name in table
+        ]
+    ]
     if "eye" not in table and "scan" not in table:
         identity = pd.concat([table, cohort.labels.loc[table.index]], axis=1, ignore_index=True)
     groups = identity.groupby(list(identity.columns), dropna=False).ngroup()

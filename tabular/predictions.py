@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from tabular.cohort import KEYS, Cohort
@@ -13,8 +14,9 @@ from tabular.tables.files import read_csv
 from tabular.tables.sheet import Sheet
 
 COLUMNS = (*KEYS, "split", "repeat", "fold", "target", "model", "truth", "prediction")
-SUBGROUPS = ("site", "sex", "baseline_third")
+SUBGROUPS = ("site", "sex", "baseline_third", "seen")
 SIMULATED, OPTIMISTIC = "simulated", "optimistic"
+STRICT = "strict_"  # the columns and metrics of the high-specificity operating point
 
 
 def prediction_rows(
@@ -28,27 +30,35 @@ def prediction_rows(
 
 
 def identify(rows: pd.DataFrame, cohort: Cohort, baseline: str | None = None) -> pd.DataFrame:
-    """Complete a table of `prediction_rows` with who each case is, their subgroups, and whether it is simulated."""
+    """Complete a table of `prediction_rows` with who each case is, their subgroups, weights and notes."""
     about = cohort.keys.join(cohort.table[[name for name in SUBGROUPS if name in cohort.table]])
     if baseline in cohort.table and cohort.table[baseline].nunique() >= 9:
         thirds = pd.qcut(cohort.table[baseline], 3, labels=False, duplicates="drop")
         spans = cohort.table[baseline].groupby(thirds).agg(lambda part: f"{baseline} {part.min():g} to {part.max():g}")
         about["baseline_third"] = thirds.map(spans)
+    if not np.allclose(weights := cohort.weights, 1):
+        rows = rows.assign(weight=weights.stack().loc[list(zip(rows.index, rows["target"], strict=True))].to_numpy())
+    if "days_to_ga" in cohort.table:
+        rows = rows.assign(days_to_ga=cohort.table["days_to_ga"].loc[rows.index].to_numpy())
     table = pd.concat([about.loc[rows.index].reset_index(drop=True), rows.reset_index(drop=True)], axis=1)
     table["note"] = table["note"].fillna("") if "note" in table else ""
-    extra = [name for name in rows if name not in (*COLUMNS, "note")]
+    extra = [name for name in rows if name not in (*COLUMNS, *SUBGROUPS, "note")]
     table = table[[*COLUMNS, *extra, *(name for name in SUBGROUPS if name in table), "note"]].set_index(rows.index)
     return add_note(table, SIMULATED) if cohort.simulated else table
 
 
-def add_note(table: pd.DataFrame, note: str) -> pd.DataFrame:
+def weights_of(rows: pd.DataFrame) -> np.ndarray:
+    return rows["weight"].to_numpy() if "weight" in rows else np.ones(len(rows))
+
+
+def add_note(table: pd.DataFrame, note: str, where: pd.Series | bool = True) -> pd.DataFrame:
     notes = {old: old if note in old.split("; ") else f"{note}; {old}".strip("; ") for old in table["note"].unique()}
-    return table.assign(note=table["note"].map(notes))
+    return table.assign(note=np.where(where, table["note"].map(notes), table["note"]))
 
 
 def read_predictions(path: Path) -> pd.DataFrame:
     """A run's own predictions.csv."""
-    return read_csv(path, (*KEYS, *SUBGROUPS, "split", "target", "model", "note"))
+    return read_csv(path, (*KEYS, *SUBGROUPS, "split", "target", "model", "point", "note"))
 
 
 def read_scores(path: Path | str, cohort: Cohort) -> pd.DataFrame:
@@ -64,8 +74,7 @@ def read_scores(path: Path | str, cohort: Cohort) -> pd.DataFrame:
     )
     scores["split"], scores["model"] = scores["split"].str.lower(), scores["model"].map(heading)
     theirs = pd.DataFrame({name: sheet.read(name) for name in KEYS if name in sheet}).dropna(axis=1, how="all")
-    if sheet.problems:
-        raise TableError(f"{path}, {min(sheet.problems)}.")
+    sheet.stop_at_problems()
     if len(empty := scores.index[scores.isna().any(axis=1)]):
         raise TableError(f"{path}, row {empty[0]}: the prediction, repeat or fold is empty.")
     if unknown := set(scores["split"]) - {"cv", "inner", "test"}:

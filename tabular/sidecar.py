@@ -5,50 +5,43 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from tabular.cohort import Cohort
-from tabular.models.base import Tuned
-from tabular.models.fusion import DEFAULT_PRIMARY, Fusion, choose_primary
-from tabular.predictions import prediction_rows
+from tabular.models.fusion import IN_SAMPLE, Fusion, Prior, choose_primary
+from tabular.models.usual import Usual
+from tabular.predictions import STRICT, prediction_rows
 from tabular.splits import Partition
 from tabular.task import Outcome
 
 
 class Sidecar(BaseEstimator):
-    """One `Fusion` per target; see there for the arguments. Classes are fitted one against the rest, and sum to 1.
+    """A copy of `fusion` for each target. Classes are fitted one against the rest, and sum to 1.
 
     `scores` are other models' predictions: rows with `target`, `model` and `prediction`, indexed by cohort row.
+    `priors` are another site's fits, by target.
     """
 
-    def __init__(
-        self,
-        families: Mapping[str, Tuned],
-        *,
-        baseline: str | None = None,
-        primary: Sequence[str] = DEFAULT_PRIMARY,
-        coverage: float = 0.9,
-        seed: int = 0,
-    ) -> None:
-        self.families, self.baseline, self.primary, self.coverage, self.seed = (
-            families,
-            baseline,
-            primary,
-            coverage,
-            seed,
-        )
+    def __init__(self, fusion: Fusion, priors: Mapping[str, Prior] | None = None) -> None:
+        self.fusion, self.priors = fusion, priors
 
     def fit(self, cohort: Cohort, scores: pd.DataFrame | None = None) -> Self:
         self.task_, self.simulated_, self.fusions_ = cohort.task, cohort.simulated, {}
-        self.scores_ = [] if scores is None else list(scores["model"].unique())
+        self.scores_ = [] if scores is None else [m for m in scores["model"].unique() if not m.endswith(IN_SAMPLE)]
+        self.usual_ = Usual.fit(cohort.numbers)
         # Sorted, so that the order of the user's rows changes nothing.
         cohort = cohort.take(cohort.keys.sort_values(list(cohort.keys)).index)
-        for target, binary in zip(cohort.task.targets, cohort.task.binary, strict=True):
-            known = cohort.labels[target].notna()
-            fusion = Fusion(**self.get_params(deep=False), binary=binary, scores=self.scores_)
+        for (target, weights), binary in zip(cohort.weights.items(), cohort.task.binary, strict=True):
+            labels, known = cohort.labels[target], cohort.labels[target].notna()
+            fusion = clone(self.fusion).set_params(
+                binary=binary, scores=self.scores_, prior=(self.priors or {}).get(target)
+            )
             inputs = _inputs(cohort, scores, target)[known]
-            self.fusions_[target] = fusion.fit(inputs, cohort.labels.loc[known, target], cohort.patients[known])
+            self.fusions_[target] = fusion.fit(inputs, labels[known], cohort.patients[known], weights[known])
         return self
+
+    def needs_no_columns(self, model: str) -> bool:
+        return model == "constant" or model in self.scores_ or model in (self.fusion.measured or ())
 
     def predict(self, cohort: Cohort, partition: Partition, scores: pd.DataFrame | None = None) -> pd.DataFrame:
         """`prediction_rows` of every model for the held-out rows, with an interval or a decision."""
@@ -61,7 +54,7 @@ class Sidecar(BaseEstimator):
             imputed = self._imputed(cases, outcome.targets[0])
             for model in by_target[outcome.targets[0]]:
                 values = np.stack([predicted[model].to_numpy() for predicted in by_target.values()])
-                note = "" if model == "constant" or model in self.scores_ else imputed
+                note = "" if self.needs_no_columns(model) else imputed
                 for target, columns in zip(outcome.targets, self._finish(outcome, model, values), strict=True):
                     tables.append(prediction_rows(cohort, partition, target, model, **columns, note=note))
         return pd.concat(tables)
@@ -70,17 +63,16 @@ class Sidecar(BaseEstimator):
         """SHAP values as rows of target, model, feature, the feature's value, and `shap`."""
         tables = [pd.DataFrame(columns=["target", "model", "feature", "value", "shap"])]
         for target, fusion in self.fusions_.items():
-            inputs = _inputs(cases, scores, target)
             tables += [
                 pd.DataFrame({"target": target, "model": model, "feature": name, "value": inputs[name], "shap": shap})
-                for model, explained in fusion.explain(inputs).items()
+                for model, (inputs, explained) in fusion.explain(_inputs(cases, scores, target)).items()
                 for name, shap in explained.items()
             ]
         return pd.concat(tables)
 
     def primary_among(self, models: Sequence[str]) -> str:
-        preferred = [self.primary] if isinstance(self.primary, str) else self.primary
-        return choose_primary([*preferred, *self.scores_], models)
+        primary = self.fusion.primary
+        return choose_primary([*([primary] if isinstance(primary, str) else primary), *self.scores_], models)
 
     def _finish(self, outcome: Outcome, model: str, values: np.ndarray) -> list[dict]:
         """The table's columns for each target, from predictions of (target, case)."""
@@ -91,8 +83,11 @@ class Sidecar(BaseEstimator):
             ]
         fusion, (prediction,) = self.fusions_[outcome.name], values
         if outcome.kind == "yes_no":
-            threshold = fusion.thresholds_[model]
-            return [{"prediction": prediction, "threshold": threshold, "decision": 1.0 * (prediction >= threshold)}]
+            columns = {"prediction": prediction}
+            for point, thresholds in (("", fusion.thresholds_), (STRICT, fusion.strict_thresholds_)):
+                if (cut := thresholds.get(model)) is not None:
+                    columns |= {f"{point}threshold": cut, f"{point}decision": 1.0 * (prediction >= cut)}
+            return [columns]
         bounded = np.clip(
             [prediction, *fusion.intervals_[model].around(prediction)], *outcome.limits or (-np.inf, np.inf)
         )
@@ -107,6 +102,7 @@ class Sidecar(BaseEstimator):
 
 
 def _inputs(cohort: Cohort, scores: pd.DataFrame | None, target: str) -> pd.DataFrame:
+    inputs = cohort.features.join(cohort.measures)
     if scores is None:
-        return cohort.features
-    return cohort.features.join(scores[scores["target"] == target].pivot(columns="model", values="prediction"))
+        return inputs
+    return inputs.join(scores[scores["target"] == target].pivot(columns="model", values="prediction"))

@@ -1,6 +1,7 @@
 """Who trains and who is held out. Every split is by patient."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,23 +14,37 @@ from tabular.errors import TableError
 LARGE_COHORT = 1000  # patients, above which one repeat is precise enough
 
 
-def deal(patients: np.ndarray, outcomes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def deal(
+    patients: np.ndarray, outcomes: np.ndarray, rng: np.random.Generator, also: pd.DataFrame | None = None
+) -> np.ndarray:
     """Each row's patient's place in a deck that is sorted by outcome and shuffled within it.
 
     Dealing from this deck stratifies. Numbers count by their quartile, and the order of the rows does not matter.
+    Within an outcome, the deck is sorted by the columns of `also`.
     """
     ids, of_row = np.unique(patients.astype(str), return_inverse=True)
-    means = pd.DataFrame(outcomes).groupby(of_row).mean()
-    strata = [
-        np.ceil(column if column.dropna().between(0, 1).all() else 4 * column.rank(pct=True)).fillna(-1)
-        for _, column in means.items()
-    ]
+    strata = []
+    for column in np.asarray(outcomes, float).reshape(len(of_row), -1).T:
+        known = np.bincount(of_row, np.isfinite(column))
+        means = np.bincount(of_row, np.nan_to_num(column)) / np.where(known, known, np.nan)
+        if not ((means[known > 0] >= 0) & (means[known > 0] <= 1)).all():
+            means = 4 * pd.Series(means).rank(pct=True).to_numpy()
+        strata.append(np.nan_to_num(np.ceil(means), nan=-1))
+    for _, column in also.items() if also is not None else ():
+        strata.append(pd.Series(pd.factorize(column.astype(str), sort=True)[0]).groupby(of_row).min())
     return np.argsort(np.lexsort([rng.permutation(len(ids)), *reversed(strata)]))[of_row]
 
 
 def assign_folds(patients: np.ndarray, outcomes: np.ndarray, folds: int, seed: int | list[int]) -> np.ndarray:
     """A fold for each row, from 0 to `folds` − 1."""
     return deal(patients, outcomes, np.random.default_rng(seed)) % folds
+
+
+def rows_by_patient(patients: np.ndarray) -> list[np.ndarray]:
+    """For each number of rows that a patient has, an array of (patient, row index)."""
+    _, of_row, counts = np.unique(patients, return_inverse=True, return_counts=True)
+    order = np.argsort(of_row, kind="stable")
+    return [order[counts[of_row[order]] == count].reshape(-1, count) for count in np.unique(counts)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +66,8 @@ class Splits:
         repeats: None means three, or one for a large cohort.
         inner_folds: folds within each training set, whose held-out predictions train the stacker.
         test_share: the share of patients set aside before anything else.
+        test_strata, fold_strata: columns to stratify by besides the outcome, where the table has them.
+        tuned_on: the `fingerprint` of the splits in which the settings were searched for, which must be these.
     """
 
     cohort: Cohort
@@ -58,6 +75,9 @@ class Splits:
     repeats: int | None = None
     inner_folds: int = 5
     test_share: float = 0.0
+    test_strata: Sequence[str] = ()
+    fold_strata: Sequence[str] = ()
+    tuned_on: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -70,13 +90,22 @@ class Splits:
         self._check_size(self.development, max(self.folds, 2) if "fold" not in self.cohort.table else 2, "")
         for partition in self.outer:
             self._check_size(partition.train, 2, f" outside fold {partition.fold}")
+        if self.tuned_on and self.tuned_on != self.fingerprint:
+            raise TableError(
+                "These settings were searched for with another test set, so patients that tuned them would now test "
+                "them. Use the search's table and flags. If no patient here was in the search, pass --tuned_on None."
+            )
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(sorted(set(self.cohort.take(self.test).patients))).encode()).hexdigest()[:16]
 
     @cached_property
     def test(self) -> pd.Index:
         table = self.cohort.table
         if "split" in table:
             return table.index[table["split"] == "test"]
-        place = deal(self.cohort.patients, self.cohort.labels.to_numpy(), np.random.default_rng([self.seed, 1]))
+        place = self._deal(self.cohort, self.test_strata, 1)
         return table.index[np.floor((place + 1) * self.test_share + 0.5) > np.floor(place * self.test_share + 0.5)]
 
     @cached_property
@@ -92,10 +121,7 @@ class Splits:
             assignments = [given.to_numpy(int) if whole else pd.factorize(rows.table["fold"], sort=True)[0]]
         else:
             repeats = self.repeats or (1 if len(set(rows.patients)) > LARGE_COHORT else 3)
-            assignments = [
-                assign_folds(rows.patients, rows.labels.to_numpy(), self.folds, [self.seed, 2, repeat])
-                for repeat in range(repeats)
-            ]
+            assignments = [self._deal(rows, self.fold_strata, 2, repeat) % self.folds for repeat in range(repeats)]
         return [
             Partition("cv", repeat, int(fold), self.development[folds != fold], self.development[folds == fold])
             for repeat, folds in enumerate(assignments)
@@ -109,7 +135,7 @@ class Splits:
 
     def inner(self, outer: Partition) -> Iterator[Partition]:
         rows = self.cohort.take(outer.train)
-        folds = assign_folds(rows.patients, rows.labels.to_numpy(), self.inner_folds, [self.seed, 3, outer.repeat])
+        folds = self._deal(rows, self.fold_strata, 3, outer.repeat) % self.inner_folds
         for fold in np.unique(folds):
             yield Partition("inner", outer.repeat, outer.fold, outer.train[folds != fold], outer.train[folds == fold])
 
@@ -119,6 +145,10 @@ class Splits:
         if number not in first:
             raise TableError(f"--fold is {number!r}, but the folds are {', '.join(map(str, first))}.")
         return first[number]
+
+    def _deal(self, rows: Cohort, strata: Sequence[str], *stream: int) -> np.ndarray:
+        rng = np.random.default_rng([self.seed, *stream])
+        return deal(rows.patients, rows.labels.to_numpy(), rng, rows.table.filter(strata))
 
     def _check_column(self, name: str) -> None:
         table = self.cohort.table.loc[self.development] if name == "fold" else self.cohort.table
@@ -150,6 +180,11 @@ class Splits:
                         f"{about} is {word} for {count} training patients{where}, too few for the folds: at least "
                         f"{folds} are needed. Add patients, merge rare classes with --codes, or lower --folds."
                     )
+
+
+def everyone(cohort: Cohort) -> Partition:
+    """For a model that was trained elsewhere."""
+    return Partition("external", 0, 0, cohort.table.index[:0], cohort.table.index)
 
 
 def describe_partitions(cohort: Cohort, partitions: list[Partition]) -> pd.DataFrame:

@@ -6,22 +6,36 @@ from typing import Any
 
 import numpy as np
 
+from tabular.derived import Fall, Progression
 from tabular.errors import TableError
 from tabular.models.boosting import Boosting
 from tabular.models.conformal import Interval
 from tabular.models.elastic_net import ElasticNet
 from tabular.models.encoder import FeatureEncoder
+from tabular.models.ensemble import ForwardEnsemble
 from tabular.models.forest import Forest, Tree
 from tabular.models.fusion import Fusion
+from tabular.models.linear_pipeline import LinearPipeline
+from tabular.models.measure_model import MeasureModel
+from tabular.models.spectrum_lasso import SpectrumLasso
+from tabular.models.usual import Usual
+from tabular.perimetry.model import SensitivityModel, Standardiser
+from tabular.perimetry.norms import Norms
+from tabular.perimetry.personal import Personaliser
+from tabular.response import Recurrence
 from tabular.sidecar import Sidecar
-from tabular.task import Fall, Outcome, Task
+from tabular.task import Outcome, Task
 
 # These names, and their objects' attributes, are the stored format.
 STORED = {
     kind.__name__: kind
-    for kind in (Sidecar, Task, Outcome, Fall, Fusion, FeatureEncoder, Interval, ElasticNet, Forest, Tree, Boosting)
+    for kind in (
+        *(Sidecar, Task, Outcome, Fall, Progression, Fusion, FeatureEncoder, Interval),
+        *(ElasticNet, Forest, Tree, Boosting, SpectrumLasso, ForwardEnsemble, MeasureModel, LinearPipeline),
+        *(Recurrence, Usual, SensitivityModel, Standardiser, Norms, Personaliser),
+    )
 }
-TRAINING_ONLY = {"held_out_"}
+TRAINING_ONLY = {"held_out_", "prior", "priors", "steps"}
 
 
 def _encode(value: Any) -> Any:
@@ -32,7 +46,7 @@ def _encode(value: Any) -> Any:
     if STORED.get(type(value).__name__) is not type(value):
         raise TableError(f"A {type(value).__name__} cannot be stored in a bundle. These can: {', '.join(STORED)}.")
     return {"$type": type(value).__name__} | {
-        name: part for name, part in vars(value).items() if name not in TRAINING_ONLY
+        name: None if name in TRAINING_ONLY else part for name, part in vars(value).items()
     }
 
 
@@ -46,11 +60,11 @@ def _decode(fields: dict) -> Any:
     return value
 
 
-def save_sidecar(sidecar: Sidecar, path: Path) -> None:
+def save_sidecar(sidecar: Sidecar | dict[str, Any], path: Path) -> None:
     path.write_text(json.dumps(sidecar, default=_encode, allow_nan=False, separators=(",", ":")), encoding="utf-8")
 
 
-def load_sidecar(path: Path) -> Sidecar:
+def load_sidecar(path: Path) -> Any:
     try:
         return json.loads(path.read_text(encoding="utf-8"), object_hook=_decode)
     except (OSError, ValueError, KeyError) as error:

@@ -1,12 +1,13 @@
 """What is predicted, and from which columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from tabular.derived import Derived, Progression
 from tabular.errors import Problem, TableError
 from tabular.tables.columns import COLUMNS, Kind, heading, is_after_baseline, label
 from tabular.tables.sheet import NUMERIC, Sheet
@@ -16,35 +17,17 @@ MAX_CATEGORIES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fall:
-    """A yes/no outcome called `name`: whether `followup` is lower than `baseline` by `at_least`, a share of it."""
-
-    name: str
-    baseline: str
-    followup: str
-    at_least: float
-
-    def __post_init__(self) -> None:
-        if not 0 < self.at_least < 1:
-            raise TableError(f"The fall that counts as a response is a share such as 0.35, not {self.at_least}.")
-
-    def read(self, sheet: Sheet) -> pd.Series:
-        share = 1 - sheet.read(self.followup) / sheet.read(self.baseline)
-        return (share.round(9) >= self.at_least).astype(float).where(share.notna())
-
-
-@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """A number, a yes/no value, or one of `classes`."""
 
     name: str
     kind: Literal["number", "yes_no", "category"]
     classes: Sequence[str] = ()
-    fall: Fall | None = None
+    derived: Derived | None = None
 
     @property
     def columns(self) -> list[str]:
-        return [self.fall.followup, self.fall.baseline] if self.fall else [self.name]
+        return self.derived.columns if self.derived else [self.name]
 
     @property
     def targets(self) -> list[str]:
@@ -53,10 +36,7 @@ class Outcome:
 
     @property
     def label(self) -> str:
-        if self.fall:
-            measure = label(self.fall.baseline).removeprefix("Baseline ")
-            return f"A fall in {measure} of {self.fall.at_least:.0%} or more"
-        return label(self.name)
+        return self.derived.label if self.derived else label(self.name)
 
     @property
     def unit(self) -> str:
@@ -68,8 +48,8 @@ class Outcome:
 
     def read(self, sheet: Sheet) -> pd.DataFrame:
         """A column per target, NaN where the outcome is unknown."""
-        if self.fall:
-            return self.fall.read(sheet).to_frame(self.name)
+        if self.derived:
+            return self.derived.read(sheet).to_frame(self.name)
         if self.kind != "category":
             known = self.kind == "number" and self.name in COLUMNS
             return sheet.read(self.name, None if known else self.kind).to_frame()
@@ -84,11 +64,38 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """The outcomes, the main one first, and the clinical features with their kinds."""
+    """The outcomes, the main one first, and the clinical features with their kinds.
+
+    Attributes:
+        graded: columns that join the network's last layer.
+        protocol: only rows of this protocol train.
+        prevalence: the main outcome's share in the population, where the cohort is a case-control sample.
+    """
 
     outcomes: Sequence[Outcome]
     features: dict[str, Kind]
     horizon_days: float | None = None
+    graded: dict[str, Kind] = field(default_factory=dict)
+    protocol: str | None = None
+    prevalence: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.prevalence is not None and not (0 < self.prevalence < 1 and self.outcomes[0].kind == "yes_no"):
+            raise TableError(f"--prevalence is a yes/no outcome's share, such as 0.03, not {self.prevalence}.")
+
+    def at_horizon(self, days: float | None) -> "Task":
+        """With any progression worked out at `days`."""
+        outcomes = [
+            replace(o, derived=replace(o.derived, horizon_days=days))
+            if days and isinstance(o.derived, Progression)
+            else o
+            for o in self.outcomes
+        ]
+        return replace(self, outcomes=outcomes)
+
+    @property
+    def progressions(self) -> list[Progression]:
+        return [outcome.derived for outcome in self.outcomes if isinstance(outcome.derived, Progression)]
 
     @property
     def targets(self) -> list[str]:
@@ -120,11 +127,15 @@ def define_task(
     target: str | Sequence[str],
     kind: Literal["regression", "classification"],
     features: str | Sequence[str] | None = None,
-    fall: Fall | None = None,
+    graded: str | Sequence[str] | None = None,
+    derived: Sequence[Derived] = (),
     horizon_days: float | None = None,
+    protocol: str | None = None,
+    prevalence: float | None = None,
 ) -> Task:
     """The task for a table. Of the features that the toolkit knows, those present are used; others must be there."""
-    if not (outcomes := [_outcome(sheet, name, kind, fall) for name in names(target)]):
+    rules = {rule.name: rule for rule in derived}
+    if not (outcomes := [_outcome(sheet, name, kind, rules.get(name)) for name in names(target)]):
         raise TableError("Name the column to predict with --target.")
     used = {}
     for name in names(features):
@@ -134,14 +145,38 @@ def define_task(
         _check_feature(sheet, name, outcomes)
         if (sheet.text(name) != "").any():
             used[name] = sheet.kind(name)
-    return Task(outcomes=outcomes, features=used, horizon_days=table_horizon(sheet, horizon_days))
+    for name in names(graded):
+        sheet.require(name, ", which --graded names")
+        _check_feature(sheet, name, outcomes)
+        if sheet.kind(name) not in NUMERIC:
+            raise TableError(f"{sheet.path}: --graded takes numbers and yes/no columns, which `{name}` is not.")
+    task = Task(
+        outcomes=outcomes,
+        features=used,
+        graded={name: sheet.kind(name) for name in names(graded)},
+        protocol=_protocol(sheet, protocol),
+        prevalence=prevalence,
+    )
+    return replace(task, horizon_days=horizon_days if task.progressions else table_horizon(sheet, horizon_days))
 
 
-def _outcome(sheet: Sheet, name: str, kind: str, fall: Fall | None) -> Outcome:
-    if fall and name == fall.name:
-        for column in (fall.baseline, fall.followup):
+def _protocol(sheet: Sheet, wanted: str | None) -> str | None:
+    """The protocol that trains, as the table spells it. A table with only one needs no choice."""
+    if wanted is None or "protocol" not in sheet or not (found := sorted(set(sheet.read("protocol").dropna()))):
+        return None
+    if not (chosen := [name for name in found if len(found) == 1 or name.casefold() == str(wanted).casefold()]):
+        raise TableError(
+            f"{sheet.path} has the protocols {', '.join(found)}, and they are never pooled. "
+            f"Name the one to train on with --protocol, which is now `{wanted}`."
+        )
+    return chosen[0]
+
+
+def _outcome(sheet: Sheet, name: str, kind: str, derived: Derived | None) -> Outcome:
+    if derived:
+        for column in derived.columns:
             sheet.require(column, f", from which {name} is worked out")
-        return Outcome(name=name, kind="yes_no", fall=fall)
+        return Outcome(name=name, kind="yes_no", derived=derived)
     sheet.require(name, ", which is the outcome (choose another with --target)")
     if kind == "regression":
         if name in COLUMNS and COLUMNS[name].kind not in NUMERIC:
@@ -173,7 +208,8 @@ def _check_feature(sheet: Sheet, name: str, outcomes: list[Outcome]) -> None:
     if kind not in NUMERIC and values.nunique() > MAX_CATEGORIES:
         raise TableError(f"{refusal} it has {values.nunique()} categories, past the limit of {MAX_CATEGORIES}.")
     for outcome in outcomes if kind in NUMERIC else ():
-        later = sheet.read(outcome.fall.followup) if outcome.fall else outcome.read(sheet).iloc[:, 0]
+        numeric = outcome.derived and sheet.kind(outcome.columns[0]) in NUMERIC
+        later = sheet.read(outcome.columns[0]) if numeric else outcome.read(sheet).iloc[:, 0]
         both = pd.concat([values, later], axis=1).dropna().to_numpy()
         if len(both) >= 10 and np.ptp(both, axis=0).all() and abs(np.corrcoef(both.T)[0, 1]) > 0.999:
             raise TableError(f"{refusal} it is a copy of `{outcome.columns[0]}`, so it would predict perfectly.")

@@ -8,9 +8,12 @@ from sklearn.base import clone
 
 from tabular.cohort import Cohort
 from tabular.errors import TableError
+from tabular.models.fusion import IN_SAMPLE
 from tabular.predictions import OPTIMISTIC, add_note, identify
 from tabular.sidecar import Sidecar
 from tabular.splits import Partition
+
+OWN = "own"  # the split of a network's scores for its own training rows
 
 
 @dataclass(frozen=True)
@@ -25,26 +28,36 @@ class Validation:
 def validate(
     sidecar: Sidecar, cohort: Cohort, partitions: Iterable[Partition], scores: pd.DataFrame | None = None
 ) -> Validation:
-    """Fit on each partition's training rows and predict its held-out rows.
+    """Fit on each partition's training rows and predict its held-out rows."""
+    return gather(cohort, (validate_one(sidecar, cohort, partition, scores) for partition in partitions))
 
-    The stacker of a fold trains on that fold's `inner` scores. Where there are none it has to use the other folds'
+
+def validate_one(
+    sidecar: Sidecar, cohort: Cohort, partition: Partition, scores: pd.DataFrame | None = None
+) -> Validation:
+    """The stacker of a fold trains on that fold's `inner` scores. Where there are none it has to use the other folds'
     scores, whose image models saw the held-out patients, and its predictions are marked optimistic.
     """
-    tables, explanations = [], []
-    for partition in partitions:
-        for_training, for_held_out, leaks = _scores_for(partition, scores)
-        fitted = clone(sidecar).fit(cohort.take(partition.train), for_training)
-        if not len(partition.held_out):
-            continue
+    for_training, for_held_out, leaks = _scores_for(partition, scores)
+    if scores is not None and len(own := scores[scores["split"] == OWN]):
+        for_training = pd.concat([for_training, _in_sample(partition, own)])
+    fitted, rows, shap = clone(sidecar).fit(cohort.take(partition.train), for_training), pd.DataFrame(), pd.DataFrame()
+    if len(partition.held_out):
         rows = fitted.predict(cohort, partition, for_held_out)
-        if leaks:
-            stacked = rows["model"].str.startswith("stack_").to_numpy()
-            rows["note"] = rows["note"].where(~stacked, add_note(rows, OPTIMISTIC)["note"].to_numpy())
-        tables.append(rows)
-        if partition.split == "cv" and partition.repeat == 0:
-            explanations.append(fitted.explain(cohort.take(partition.held_out), for_held_out))
-    predictions = identify(pd.concat(tables), cohort, sidecar.baseline)
-    return Validation(predictions, pd.concat(explanations) if explanations else pd.DataFrame(), fitted)
+        stacked = rows["model"].str.startswith(("stack_", "ensemble"))
+        rows = add_note(rows, OPTIMISTIC, stacked & leaks | rows["model"].str.endswith(IN_SAMPLE))
+    if partition.split == "cv" and partition.repeat == 0:
+        shap = fitted.explain(cohort.take(partition.held_out), for_held_out)
+    return Validation(rows, shap, fitted)
+
+
+def gather(cohort: Cohort, parts: Iterable[Validation]) -> Validation:
+    tables, explanations = [], []
+    for last in parts:
+        tables += [last.predictions] * bool(len(last.predictions))
+        explanations += [last.shap] * bool(len(last.shap))
+    predictions = identify(pd.concat(tables), cohort, last.sidecar.fusion.baseline)
+    return Validation(predictions, pd.concat(explanations or [pd.DataFrame()]), last.sidecar)
 
 
 def _scores_for(
@@ -59,6 +72,14 @@ def _scores_for(
         return inner, own[own["split"] == "cv"], False
     held_out = own[own["split"] == "cv"] if partition.split == "cv" else scores[scores["split"] == "test"]
     return repeat[(repeat["split"] == "cv") & repeat.index.isin(partition.train)], held_out, partition.split == "cv"
+
+
+def _in_sample(partition: Partition, own: pd.DataFrame) -> pd.DataFrame:
+    """A fold has its network's scores. The final fit has the mean of the folds' networks."""
+    if partition.split == "cv":
+        own = own[(own["repeat"] == partition.repeat) & (own["fold"] == partition.fold)]
+    means = own.groupby(["row", "target", "model"])["prediction"].mean().reset_index(["target", "model"])
+    return means.assign(model=means["model"] + IN_SAMPLE)
 
 
 def align_scores(cohort: Cohort, scores: pd.DataFrame) -> tuple[Cohort, pd.DataFrame, list[Partition]]:

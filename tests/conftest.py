@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from amd_transforms import SegmentRetina
 from amd_transforms.simulation import Device, Disease, draw_eye
+from amd_workflows.bundle import load_segmenter
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -31,3 +33,8 @@ def eye():
     """A left eye with a PED off centre, so that any flip or swap of axes shows."""
     disease = Disease(ped_height=200, ped_radius=700, ped_centre=(900, 500), drusen=20)
     return draw_eye(Device((9, 248, 128), 250.0, 7.5, 44.0), disease, np.random.default_rng(0), "OS")
+
+
+@pytest.fixture(scope="session")
+def segment():
+    return SegmentRetina(load_segmenter())

@@ -16,6 +16,9 @@ class Disease:
         cst_um: fluid is added until ILM to RPE averages this over the central millimetre.
         fluid_shares: how that is split between intraretinal fluid, subretinal fluid and hyperreflective material.
         ped_centre: distance from the fovea, towards the disc and towards superior.
+        hypertransmission: the share of its pigment that the RPE has lost over the PED.
+        ped_grain: how uneven the PED's content is, as the SD of its log reflectivity.
+        onl_loss: the largest share of the outer nuclear layer that is lost, in patches.
     """
 
     drusen: int = 0
@@ -23,10 +26,13 @@ class Disease:
     ped_radius: float = 900
     ped_centre: tuple[float, float] = (0, 0)
     ped_serous: bool = False
+    hypertransmission: float = 0
     atrophy_radius: float = 0
     cst_um: float = 0
     fluid_shares: tuple[float, float, float] = (0.5, 0.4, 0.1)
     foci: int = 0
+    ped_grain: float = 0.45
+    onl_loss: float = 0
 
 
 @dataclass
@@ -70,6 +76,8 @@ def grow_eye(fundus: Fundus, disease: Disease) -> Anatomy:
     anatomy = Anatomy(_healthy_bands(fundus), bruchs, flat, flat, flat)
     if disease.atrophy_radius:
         _add_atrophy(anatomy, fundus, disease.atrophy_radius)
+    if disease.onl_loss:
+        anatomy.bands["onl"].thickness *= 1 - disease.onl_loss * expit(2.5 * (fundus.noise(1600) - 0.2))
     _lift_rpe(anatomy, fundus, disease)
     _smooth_surface(anatomy, fundus)
     if (extra := disease.cst_um - anatomy.central_thickness(fundus)) > 0:
@@ -77,11 +85,20 @@ def grow_eye(fundus: Fundus, disease: Disease) -> Anatomy:
     return anatomy
 
 
+def _rim_and_cones(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.exp(-(((radius - 1150) / 1100) ** 2)), np.exp(-((radius / 550) ** 2))
+
+
+def healthy_onl(radius: np.ndarray) -> np.ndarray:
+    rim, cones = _rim_and_cones(radius)
+    return 66 + 52 * cones + 10 * rim
+
+
 def _healthy_bands(fundus: Fundus) -> dict[str, Band]:
     rng, radius = fundus.rng, fundus.radius
     pit_radius = rng.uniform(400, 620)
     inner = 1 - np.exp(-((radius / pit_radius) ** 1.7))
-    rim, cones = np.exp(-(((radius - 1150) / 1100) ** 2)), np.exp(-((radius / 550) ** 2))
+    rim, cones = _rim_and_cones(radius)
     towards_disc = np.exp(-np.hypot(fundus.x - 4400, np.abs(fundus.y) - 900) / 1900)
     blood = fundus.vessels()
     size = rng.normal(1, 0.05)
@@ -100,7 +117,7 @@ def _healthy_bands(fundus: Fundus) -> dict[str, Band]:
         "ipl": band(inner * (28 + 15 * rim), 0.032),
         "inl": band(inner * (27 + 15 * rim), 0.008, uneven=0.08),
         "opl": band(2 + inner * 24, 0.026, uneven=0.12),
-        "onl": band(66 + 52 * cones + 10 * rim, 0.005),
+        "onl": band(healthy_onl(radius), 0.005),
         "elm": band(6, 0.035),
         "myoid": band(17 + 5 * cones, 0.009),
         "ez": band(12, 0.30, 0.004),
@@ -150,6 +167,7 @@ def _lift_rpe(anatomy: Anatomy, fundus: Fundus, disease: Disease) -> None:
         content = 0.004 if disease.ped_serous else 0.10
         bands["under_rpe"].reflectivity = np.where(dome > 0, content, bands["under_rpe"].reflectivity)
         bands["bruchs"].reflectivity *= 1 - 0.6 * (dome > 0)
+        bands["rpe"].attenuation *= 1 - disease.hypertransmission * np.sqrt(dome)
     # An eye with many drusen has thin deposits between them too.
     deposits = min(disease.drusen / 15, 5) * np.maximum(fundus.noise(140) + 0.5, 0) ** 1.5 * (1 - anatomy.atrophy)
     bands["under_rpe"].thickness = lift = np.maximum(lift, deposits)

@@ -34,6 +34,7 @@ class Device:
 
 DEVICES = {
     "spectralis_49": Device((49, 496, 512), 122.0, 3.87, 11.5),
+    "spectralis_25": Device((25, 496, 512), 244.0, 3.87, 11.5),
     "spectralis_19": Device((19, 496, 768), 240.0, 3.87, 5.8),
     "spectralis_61": Device((61, 496, 768), 120.0, 3.87, 11.4),
     "spectralis_line": Device((1, 496, 512), 120.0, 3.87, 11.5),

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from amd_transforms.scan import Eye, Scan
+from amd_transforms.scan import LESIONS, Eye, Scan
 from amd_transforms.simulation.anatomy import Anatomy, Disease, grow_eye
 from amd_transforms.simulation.devices import Device
 from amd_transforms.simulation.maps import Fundus
 from amd_transforms.simulation.render import Camera, Texture, paint
+from amd_transforms.simulation.variety import vary
 
-LABELS = {"intraretinal_fluid": 1, "subretinal_fluid": 2, "ped": 3}
+LABELS = {name: label for label, name in enumerate(LESIONS, 1)}
 BAND_UNDER = {
     "ilm": "rnfl",
     "opl": "onl",
@@ -31,20 +32,26 @@ class SimulatedEye:
     labels: np.ndarray
     atrophy: np.ndarray
     cst_um: float
+    fundus: Fundus
 
 
-def draw_eye(device: Device, disease: Disease, rng: np.random.Generator, eye: Eye = "OD") -> SimulatedEye:
+def draw_eye(
+    device: Device, disease: Disease, rng: np.random.Generator, eye: Eye = "OD", *, varied: bool = False
+) -> SimulatedEye:
+    """With `varied`, tissues, shape and placement range wider than in any one clinic."""
     x, y = device.grid()
-    fixation = rng.normal(0, 70, 2)
-    fundus = Fundus((x if eye == "OD" else -x) - fixation[0], y - fixation[1], rng)
+    fixation = rng.normal(0, (500, 200) if varied else 70, 2).clip(-600, 600)
+    fundus = Fundus((x if eye == "OD" else -x) - fixation[0], y - fixation[1], rng, int(rng.integers(2**32)))
     anatomy = grow_eye(fundus, disease)
-    tops = _place_in_frame(anatomy, device, rng)
+    if varied:
+        vary(anatomy, fundus, disease)
+    tops = _place_anywhere(anatomy, device, rng) if varied else _place_in_frame(anatomy, device, rng)
     reflectivity, attenuation = (
         np.stack([np.broadcast_to(getattr(band, name), x.shape) for band in anatomy.bands.values()], axis=1)
         for name in ("reflectivity", "attenuation")
     )
     surfaces = np.stack(list(tops.values()), axis=1)
-    details, camera = _Details(device, fundus, anatomy, disease, tops), Camera(device, rng)
+    details, camera = _Details(device, fundus, anatomy, disease, tops, varied), Camera(device, rng)
 
     pixels, labels = np.empty(device.shape, np.uint8), np.zeros(device.shape, np.uint8)
     for index in range(len(pixels)):
@@ -54,7 +61,7 @@ def draw_eye(device: Device, disease: Disease, rng: np.random.Generator, eye: Ey
 
     boundaries = {name: tops[band].astype(np.float32) for name, band in BAND_UNDER.items()}
     scan = Scan(pixels, device.spacing, eye, boundaries)
-    return SimulatedEye(scan, labels, anatomy.atrophy > 0.5, anatomy.central_thickness(fundus))
+    return SimulatedEye(scan, labels, anatomy.atrophy > 0.5, anatomy.central_thickness(fundus), fundus)
 
 
 def _place_in_frame(anatomy: Anatomy, device: Device, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -66,20 +73,47 @@ def _place_in_frame(anatomy: Anatomy, device: Device, rng: np.random.Generator) 
     return {name: (top + shift) / device.axial_um for name, top in tops.items()}
 
 
+def _place_anywhere(anatomy: Anatomy, device: Device, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Each B-scan at its own height, and now and then cut by the frame."""
+    tops = {name: top / device.axial_um for name, top in anatomy.tops().items()}
+    highest, lowest = (
+        np.percentile(tops[name], at, axis=1, keepdims=True) for name, at in (("rnfl", 5), ("bruchs", 95))
+    )
+    shift = (device.shape[1] - 8 - (lowest - highest)) * rng.beta(1.5, 1.8, highest.shape) - highest
+    return {name: top + shift for name, top in tops.items()}
+
+
 class _Details:
     """What is not a layer: cysts, hyperreflective foci, choroidal vessels, the grain of lesions and the vitreous."""
 
     def __init__(
-        self, device: Device, fundus: Fundus, anatomy: Anatomy, disease: Disease, tops: dict[str, np.ndarray]
+        self,
+        device: Device,
+        fundus: Fundus,
+        anatomy: Anatomy,
+        disease: Disease,
+        tops: dict[str, np.ndarray],
+        varied: bool,
     ) -> None:
         rng = fundus.rng
         self.device, self.fundus, self.anatomy = device, fundus, anatomy
         self.tops = {name: top.astype(np.float32) for name, top in tops.items()}
         self.rows = np.arange(device.shape[1], dtype=np.float32)[:, None] + 0.5
         self.vessels = Texture(np.clip(0.7 * np.exp(-0.65 * Texture.smooth(device, rng, 17, 42)), 0.12, 1.2), rng)
-        self.grain = Texture(np.exp(0.45 * Texture.smooth(device, rng, 7, 40)), rng)
+        self.grain = Texture(np.exp(disease.ped_grain * Texture.smooth(device, rng, 7, 40)), rng)
         self.mottle = Texture(np.exp(rng.uniform(0.15, 0.35) * Texture.smooth(device, rng, 4.5, 13)), rng)
+        self.cyst_size, self.cyst_light, self.cyst_tries, self.cyst_scatter = 1.0, 0.1, 260, device.bscan_um
+        if varied:
+            # Each gets some of the other's texture, so that texture alone cannot tell a PED from the choroid.
+            vessels, grain = self.vessels.field / 0.7, self.grain.field
+            self.vessels.field = 0.7 * vessels ** rng.uniform(0.2, 1.6) * grain ** (0.7 * rng.random() ** 2)
+            self.grain.field = grain ** (1.5 * rng.random() ** 2) * vessels ** (0.9 * rng.random() ** 2)
+            self.cyst_size, self.cyst_light = rng.uniform(0.6, 2), rng.uniform(0.02, 0.25)
+            self.cyst_tries, self.cyst_scatter = int(rng.choice([0, 12, 60, 200], p=[0.05, 0.25, 0.35, 0.35])), 90
         self.cysts = self._place_cysts()
+        if varied and self.cysts and rng.random() < 0.4:  # the largest have merged across the OPL
+            merged = sorted(self.cysts, key=lambda cyst: cyst[2])[-rng.integers(1, 6) :]
+            self.cysts += [(x, y, 1.3 * radius, "ipl") for x, y, radius, _ in merged]
         self.foci = np.c_[
             rng.normal(disease.ped_centre, 0.5 * disease.ped_radius, (disease.foci, 2)), rng.random(disease.foci)
         ]
@@ -95,12 +129,12 @@ class _Details:
         swollen = np.flatnonzero(oedema > 25)
         for band in ("inl", "onl") if len(swollen) else ():
             placed = np.empty((0, 3))
-            for spot in rng.choice(swollen, 260, p=oedema[swollen] / oedema[swollen].sum()):
+            for spot in rng.choice(swollen, self.cyst_tries, p=oedema[swollen] / oedema[swollen].sum()):
                 x, y = (
                     self.fundus.x.flat[spot],
-                    self.fundus.y.flat[spot] + rng.uniform(-0.5, 0.5) * self.device.bscan_um,
+                    self.fundus.y.flat[spot] + rng.uniform(-0.5, 0.5) * self.cyst_scatter,
                 )
-                radius = (30 + oedema[spot] * (0.35 if band == "inl" else 0.7)) * rng.uniform(0.5, 1.3)
+                radius = (30 + oedema[spot] * (0.35 if band == "inl" else 0.7)) * rng.uniform(0.5, 1.3) * self.cyst_size
                 if (np.hypot(placed[:, 0] - x, placed[:, 1] - y) > placed[:, 2] + radius).all():
                     placed = np.vstack([placed, [x, y, radius]])
             cysts += [(x, y, radius, band) for x, y, radius in placed]
@@ -136,7 +170,8 @@ class _Details:
             top, bottom = (self.tops[name][index, columns] for name in (band, "opl" if band == "inl" else "elm"))
             half = np.minimum(0.44 * (bottom - top), radius / self.device.axial_um) * height[columns] ** 0.4
             inside = np.abs(self.rows - (0.53 * top + 0.47 * bottom)) < half
-            light[:, columns] *= np.where(inside, 0.1, np.where(self.rows > top, 1.15, 1))
+            fresh = inside & (labels[:, columns] == 0)
+            light[:, columns] *= np.where(fresh, self.cyst_light, np.where(self.rows > top, 1.15, 1))
             labels[:, columns] = np.where(inside, LABELS["intraretinal_fluid"], labels[:, columns])
 
     def _add_foci(self, index: int, light: np.ndarray) -> None:

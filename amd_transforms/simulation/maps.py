@@ -1,6 +1,6 @@
 """Shapes on the fundus, from which layers and lesions are built. All distances are in µm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -8,11 +8,12 @@ from scipy.ndimage import gaussian_filter1d
 
 @dataclass(frozen=True)
 class Fundus:
-    """A grid of A-scans, with the fovea at the origin and the optic disc towards +x."""
+    """A grid of A-scans, with the fovea at the origin and the optic disc towards +x. One `vessel_seed` is one eye."""
 
     x: np.ndarray
     y: np.ndarray
     rng: np.random.Generator
+    vessel_seed: int = 0
 
     @property
     def radius(self) -> np.ndarray:
@@ -42,12 +43,12 @@ class Fundus:
 
     def vessels(self) -> np.ndarray:
         """From 0 to 1: the depth of blood in branches that run towards the fovea and stop short of it."""
-        blood = np.zeros_like(self.x)
-        wobble, radius = 110 * self.noise(900), self.radius
-        for angle in self.rng.uniform(0, 2 * np.pi, 22):
+        blood, rng = np.zeros_like(self.x), np.random.default_rng(self.vessel_seed)
+        wobble, radius = 110 * replace(self, rng=rng).noise(900), self.radius
+        for angle in rng.uniform(0, 2 * np.pi, 22):
             along = self.x * np.cos(angle) + self.y * np.sin(angle)
-            across = self.y * np.cos(angle) - self.x * np.sin(angle) + wobble + self.rng.normal(0, 1.2e-4) * along**2
-            half_width = np.clip((radius - 600) / 2400, 1e-3, 1.3) * self.rng.uniform(15, 55)
+            across = self.y * np.cos(angle) - self.x * np.sin(angle) + wobble + rng.normal(0, 1.2e-4) * along**2
+            half_width = np.clip((radius - 600) / 2400, 1e-3, 1.3) * rng.uniform(15, 55)
             inside = (along > 0) * np.maximum(1 - (across / half_width) ** 2, 0)
             blood = np.maximum(blood, np.sqrt(inside) * half_width / 70)
         return blood

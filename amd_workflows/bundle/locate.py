@@ -3,12 +3,15 @@
 import json
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
+from amd_workflows.bundle.archive import unpack
 from amd_workflows.errors import WorkflowError
 from tabular.errors import did_you_mean
 
 FORMAT_VERSION = 1
 SIDECAR, WEIGHTS = Path("models/sidecar.json"), Path("models/model.pt")
+SEGMENTER, METADATA = Path("models/segmenter.pt"), Path("configs/metadata.json")
 
 
 def shipped_bundles() -> dict[str, Path]:
@@ -28,17 +31,24 @@ def find_bundle(name: str | Path) -> Path:
     return shipped[str(name)]
 
 
+def read_metadata(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / METADATA).read_text(encoding="utf-8")))
+    except (ValueError, TypeError) as error:
+        raise WorkflowError(f"{folder / METADATA} is damaged. Copy the whole bundle again.") from error
+
+
 def find_model(path: Path | str) -> Path:
-    """A trained bundle's folder, from that or from the run that holds it."""
-    for folder in (Path(path), Path(path) / "bundle"):
-        if (folder / SIDECAR).is_file() and (metadata := folder / "configs" / "metadata.json").is_file():
-            version = json.loads(metadata.read_text(encoding="utf-8")).get("amd_oct", {}).get("format_version")
-            if version != FORMAT_VERSION:
+    """A trained bundle's folder, from that, its zip, the run that holds it, or the name of one that ships trained."""
+    path = unpack(Path(path)) if Path(path).is_file() and Path(path).suffix.lower() == ".zip" else path
+    for folder in (Path(path), Path(path) / "bundle", shipped_bundles().get(str(path), Path(path))):
+        if (folder / WEIGHTS).is_file() and (folder / METADATA).is_file():
+            if (version := read_metadata(folder).get("amd_oct", {}).get("format_version")) != FORMAT_VERSION:
                 raise WorkflowError(
                     f"{folder} has format version {version}, but this amd-oct reads {FORMAT_VERSION}. Upgrade it."
                 )
             return folder
     raise WorkflowError(
-        f"{path} is not a trained bundle. Give the `bundle` folder that training wrote "
-        "(with stock MONAI, as --bundle_root)."
+        f"{path} is not a trained bundle. Give a zip from `amd-oct export`, or the `bundle` folder that training wrote "
+        "(with stock MONAI, as --bundle_root or --pretrained)."
     )

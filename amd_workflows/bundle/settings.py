@@ -9,11 +9,12 @@ import yaml
 
 from amd_workflows.errors import WorkflowError
 from tabular.errors import did_you_mean
+from tabular.tables import values
 from tabular.task import names
 
-PATHS = {"bundle_root", "cohort", "output_dir", "cache_dir", "encoder_weights"}
-COLUMN_LISTS = {"target", "features", "outcomes"}
-TEXTS = {"worksheet", "encoding", "encoder_name", "device"}
+PATHS = {"bundle_root", "cohort", "output_dir", "cache_dir", "encoder_weights", "pretrained", "segmenter_model"}
+COLUMN_LISTS = {"target", "features", "outcomes", "graded", "regions", "reliability", "fixation"}
+TEXTS = {"worksheet", "encoding", "encoder_name", "device", "protocol", "tuned_on", "series", "scheduler"}
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -36,6 +37,8 @@ def typed(name: str, value: Any) -> Any:
             raise WorkflowError(f"--{name} is not a well-formed list or mapping: {value}") from error
     if name in COLUMN_LISTS and not is_code(value):
         return names(value)
+    if name == "eye" and value:
+        return eye_flag(value)
     if name == "axes" and isinstance(value, list | tuple):
         return ",".join(value)
     if not isinstance(value, str) or name in TEXTS:
@@ -45,6 +48,13 @@ def typed(name: str, value: Any) -> Any:
     if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", value):
         return float(value)
     return WORDS.get(value.lower(), value)
+
+
+def eye_flag(value: object) -> str:
+    try:
+        return values.eye(str(value))
+    except ValueError as error:
+        raise WorkflowError(f"--eye is OD or OS, not {value}.") from error
 
 
 def checked(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,7 +71,7 @@ def check_settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> No
         if is_code(value) or name.startswith("_"):
             continue
         if name not in defaults:
-            if name not in used and "$" not in repr(value):
+            if name not in (*used, "uses_scans", "run_name") and "$" not in repr(value):
                 raise WorkflowError(f"This bundle has no setting `{name}`.{did_you_mean(name, defaults)}")
             continue
         default, is_number = defaults[name], isinstance(value, int | float) and not isinstance(value, bool)
@@ -69,7 +79,11 @@ def check_settings(config: Mapping[str, Any], defaults: Mapping[str, Any]) -> No
             expected = None if value in (True, False) else "True or False"
         elif isinstance(default, int):
             expected = None if is_number and isinstance(value, int) and value >= 0 else "a whole number, 0 or more"
-        elif isinstance(default, float) or name.endswith(("_um", "_days")) or name == "repeats":
+        elif (
+            isinstance(default, float)
+            or name.endswith(("_um", "_days"))
+            or name in ("repeats", "prevalence", "specificity", "norm_age")
+        ):
             expected = None if is_number or value is None or isinstance(default, list) else "a number"
         else:
             expected = None

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import tempfile
+import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -48,7 +49,7 @@ class Cache:
     """
 
     def __init__(self, folder: Path | str | None = None) -> None:
-        self.folder = Path(folder or os.environ.get("AMD_OCT_CACHE") or Path.home() / ".cache" / "amd-oct")
+        self.folder = Path(folder or os.environ.get("AMD_OCT_CACHE") or Path.home() / ".cache" / "amd-oct").absolute()
 
     def array(self, key: str) -> np.ndarray | None:
         """Mapped from disk, so that a single B-scan costs only its own bytes."""
@@ -65,17 +66,33 @@ class Cache:
             return None
 
     def put_array(self, key: str, array: np.ndarray) -> None:
-        self._write(self._path(key, "npy"), lambda file: np.save(file, array))
+        self.write(self._path(key, "npy"), lambda file: np.save(file, array))
 
     def put_record(self, key: str, record: dict) -> None:
-        self._write(self._path(key, "npz"), lambda file: np.savez(file, **record))
+        self.write(self._path(key, "npz"), lambda file: np.savez(file, **record))
+
+    def contents(self, files: Sequence[Path]) -> list[str]:
+        """The files' digests, which are kept for as long as the file system shows no change in them."""
+        states = [
+            (file.absolute(), s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
+            for file in files
+            for s in [file.stat()]
+        ]
+        if record := self.record(key := digest(states)):
+            return record["digests"].tolist()
+        # A file this fresh could change again within the clock's resolution.
+        settled = all(time.time_ns() - max(state[3:]) > 3e9 for state in states)
+        digests = [file_digest(file) for file in files]
+        if settled:
+            self.put_record(key, {"digests": digests})
+        return digests
 
     def _path(self, key: str, suffix: str) -> Path:
         return self.folder / key[:2] / f"{key}.{suffix}"
 
-    def _write(self, path: Path, write: Callable[[IO[bytes]], None]) -> None:
+    def write(self, path: Path, write: Callable[[IO[bytes]], None]) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             with (partial := Path(scratch) / path.name).open("wb") as file:
                 write(file)

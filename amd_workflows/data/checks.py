@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PureWindowsPath
 
 import numpy as np
+import pandas as pd
 
 from amd_workflows.data.file_names import eye_in
 from amd_workflows.data.scan_store import SPACING, ScanStore
@@ -26,17 +28,32 @@ def check_scans(cohort: Cohort, scans: ScanStore, *, for_training: bool = True) 
 
 
 def usable_cases(
-    cohort: Cohort, scans: ScanStore | None, *, skip_invalid: bool = False, for_training: bool = True
+    cohort: Cohort,
+    scans: ScanStore | None,
+    *,
+    skip_invalid: bool = False,
+    for_training: bool = True,
+    quiet: bool = False,
 ) -> Cohort:
     """The rows that pass every check. Any problem is an error, unless its row may be skipped."""
     cases = (check_scans(cohort, scans, for_training=for_training) if scans else cohort).settle(skip_invalid)
+    if scans and cases.has_scans:
+        sizes = [" × ".join(map(str, scans.prepared[row].shape)) for row in cases.table.index]
+        looks = pd.DataFrame([scans.prepared[row].look for row in cases.table.index], cases.table.index, dtype=float)
+        table = cases.table.assign(scan_size=sizes, **looks.add_prefix("scan_"))
+        cases = replace(cases, table=table, measures=scans.measures())
+    if not quiet:
+        announce(cases)
+    return cases
+
+
+def announce(cases: Cohort) -> None:
     for warning in cases.warnings[:SHOWN_PROBLEMS]:
         log.warning("Warning: %s", warning)
     if len(cases.excluded):
         log.info(
             "%d of %d rows are left out; excluded.csv says why.", len(cases.excluded), len(cases) + len(cases.excluded)
         )
-    return cases
 
 
 def _wrong_eyes(cohort: Cohort, scans: ScanStore) -> Iterator[Problem]:
@@ -74,6 +91,8 @@ def _doubts(cohort: Cohort, scans: ScanStore) -> Iterator[Problem]:
         if unused := int(np.isnan(prepared.position).sum()):
             message = f"{unused} of the {len(prepared.position)} B-scans chosen show no retina, and are not used"
             yield Problem(row, "scan", message)
+        if prepared.doubtful > 0.5:
+            yield Problem(row, "scan", f"the segmentation is doubtful in {prepared.doubtful:.0%} of its B-scans")
         for name in [name for name in SPACING if name in cohort.table and prepared.spacing[name]]:
             given, used = cohort.table.at[row, name], prepared.spacing[name]
             if abs(given - used) > SPACING_TOLERANCE * used:

@@ -15,7 +15,7 @@ from tabular import Cohort
 
 
 class CaseDataset(Dataset):
-    """Items of `image`, `position`, `label` and `row`.
+    """Items of `image`, `position`, `graded`, `label`, `weight` and `row`.
 
     Args:
         rows: which of the cohort's rows; all by default.
@@ -38,12 +38,13 @@ class CaseDataset(Dataset):
         index = list(chosen.table.index) if cases.has_scans else []
         encoded = features.of(index) if features else [None] * len(index)
         data = []
-        for row, label, image in zip(index, torch.tensor(chosen.labels.to_numpy(np.float32)), encoded, strict=False):
+        given = {"label": chosen.labels, "weight": chosen.weights, "graded": chosen.graded}
+        columns = {name: torch.tensor(np.asarray(values, np.float32)) for name, values in given.items()}
+        for number, (row, image) in enumerate(zip(index, encoded, strict=True)):
+            case = {"row": row, "image": image} | {name: values[number] for name, values in columns.items()}
             position = torch.tensor(scans.prepared[row].position)
             parts = [slice(n, n + 1) for n in np.flatnonzero(position.isfinite())] if per_bscan else [slice(None)]
-            data += [
-                {"row": row, "part": part, "label": label, "position": position[part], "image": image} for part in parts
-            ]
+            data += [case | {"part": part, "position": position[part]} for part in parts]
         super().__init__(data, None if features else transform)
         self.scans = scans
 
@@ -63,6 +64,6 @@ def pad_collate(items: Sequence[dict]) -> dict[str, torch.Tensor]:
     return {
         "image": pad_sequence([image.movedim(axis, 0) for image in images], batch_first=True).movedim(1, axis + 1),
         "position": pad_sequence([item["position"] for item in items], batch_first=True, padding_value=torch.nan),
-        "label": torch.stack([item["label"] for item in items]),
+        **{name: torch.stack([item[name] for item in items]) for name in ("graded", "label", "weight")},
         "row": torch.tensor([item["row"] for item in items]),
     }

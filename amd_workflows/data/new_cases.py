@@ -10,7 +10,7 @@ from amd_transforms.readers.formats import identify
 from amd_workflows.data.checks import usable_cases
 from amd_workflows.data.scan_store import ScanStore
 from amd_workflows.errors import WorkflowError
-from tabular import Cohort, Sheet, Sidecar, read_cohort
+from tabular import Cohort, Problem, Sheet, Sidecar, Task, read_cohort
 from tabular.task import table_horizon
 
 log = logging.getLogger(__name__)
@@ -40,14 +40,15 @@ def new_cases(
     sidecar: Sidecar,
     scans: ScanStore,
     *,
-    has_network: bool,
+    uses_scans: bool,
     skip_invalid: bool,
     horizon_days: float | None,
     allow_other_horizon: bool,
+    prevalence: float | None,
 ) -> Cohort:
     """With no scans, the clinical models run. With no clinical columns, the image model runs. A part is an error."""
     task = sidecar.task_
-    use_scans = has_network and "scan" in sheet and (sheet.text("scan") != "").any()
+    use_scans = uses_scans and "scan" in sheet and (sheet.text("scan") != "").any()
     if not use_scans and not task.features:
         sheet.require("scan", ", which this model predicts from")
         raise WorkflowError(f"{sheet.path} names no scan, and this model predicts from scans.")
@@ -56,18 +57,32 @@ def new_cases(
             sheet.require(name, f", but the model uses {', '.join(task.features)} (leave unknown cells empty)")
     elif task.features:
         log.warning("Warning: without %s, only the image model predicts.", ", ".join(task.features))
-    if sidecar.scores_ and not use_scans:
+    if uses_scans and not use_scans:
         log.warning("Warning: without scans, only the clinical models predict.")
 
-    cohort = read_cohort(sheet, task, need_outcome=False, need_scan=use_scans)
+    for name in task.graded if use_scans else ():
+        sheet.require(name, ", which the network uses (leave unknown cells empty)")
+
+    # Progression is worked out from its days, so the table's own horizon does not bind it.
+    horizon = horizon_days if task.progressions else table_horizon(sheet, horizon_days)
+    cohort = read_cohort(
+        sheet, replace(task.at_horizon(horizon), prevalence=prevalence), need_outcome=False, need_scan=use_scans
+    )
     if not use_scans:
         cohort = replace(cohort, table=cohort.table.drop(columns="scan", errors="ignore"))
-    horizon = table_horizon(sheet, horizon_days)
-    scored = cohort.labels.notna().any(axis=None)
-    if scored and horizon and task.horizon_days and horizon != task.horizon_days and not allow_other_horizon:
-        raise WorkflowError(
-            f"The model predicts the outcome at {task.horizon_days:g} days, but {sheet.path} has it at {horizon:g}. "
-            "To score it all the same, pass --allow_other_horizon True."
-        )
+    if cohort.labels.notna().any(axis=None) and not allow_other_horizon:
+        check_horizon(task, horizon, sheet.path)
+    if task.protocol and "protocol" in cohort.table:
+        others = cohort.table["protocol"].dropna().loc[lambda names: names.str.casefold() != task.protocol.casefold()]
+        doubt = f"the model was trained on the protocol {task.protocol}"
+        cohort = cohort.noting(warnings=[Problem(row, "protocol", doubt) for row in others.index])
     # A folder has no table to correct, so its bad files are always listed and skipped.
     return usable_cases(cohort, scans, skip_invalid=skip_invalid or sheet.path.is_dir(), for_training=False)
+
+
+def check_horizon(trained: Task, horizon: float | None, table: Path) -> None:
+    if horizon and trained.horizon_days and horizon != trained.horizon_days:
+        raise WorkflowError(
+            f"The model predicts the outcome at {trained.horizon_days:g} days, but {table} has it at {horizon:g}. "
+            "To use it all the same, pass --allow_other_horizon True."
+        )

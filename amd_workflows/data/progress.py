@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterable[Item]:
+def progress(items: Iterable | None, what: str, total: int | None = None) -> tqdm:
     return tqdm(items, desc=what, total=total, delay=1, mininterval=1 if sys.stderr.isatty() else 30, smoothing=0.1)
 
 

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from monai.transforms import Compose
 
+import amd_networks
 import amd_transforms
-from amd_transforms import RemoveWedges, Scan, ScanError, read_scan, scan_files
-from amd_transforms.find_retina import find_retina
-from amd_workflows.data.cache import Cache, code_digest, digest, file_digest
-from amd_workflows.data.progress import in_threads
+from amd_transforms import Scan, ScanError, read_scan, scan_files
+from amd_transforms.retina_maps import DOUBTFUL, confidence
+from amd_workflows.data.cache import Cache, code_digest, digest
+from amd_workflows.data.spread import spread
 from tabular import Cohort
 
 SPACING = ("bscan_um", "axial_um", "lateral_um")
@@ -34,6 +35,9 @@ class Prepared:
     spacing: dict[str, Any]
     eye: str | None
     blank: list[int]
+    measures: list[str]
+    doubtful: float
+    look: dict[str, float | None]
 
 
 class ScanStore:
@@ -41,19 +45,30 @@ class ScanStore:
 
     Args:
         preprocessing: gives a tensor as `image`, and its B-scans' `position`. It must not be random.
+            A step with `columns` is handed the files that a row names in them.
         defaults: `axes` and spacing for rows that have none of their own.
     """
 
-    def __init__(self, preprocessing: Compose, cache_dir: Path | str | None = None, **defaults: Any) -> None:
+    def __init__(
+        self, preprocessing: Compose, cache_dir: Path | str | None = None, scheduler: str | None = None, **defaults: Any
+    ) -> None:
         self.preprocessing, self.cache = preprocessing, Cache(cache_dir)
-        self.defaults = {name: value for name, value in defaults.items() if value is not None}
+        self.scheduler, self.defaults = scheduler, defaults
+        self._columns = [name for step in preprocessing.flatten().transforms for name in getattr(step, "columns", ())]
         self.prepared: dict[int, Prepared] = {}
-        self._recipe = digest(joblib.hash(preprocessing.flatten().transforms), code_digest(amd_transforms))
+        # A step that holds a network says what identifies it, since tensors pickle differently each time.
+        steps = [
+            getattr(getattr(step, "transform", None), "identity", step) for step in preprocessing.flatten().transforms
+        ]
+        self._recipe = digest(joblib.hash(steps), code_digest(amd_transforms), code_digest(amd_networks))
 
     def prepare(self, cohort: Cohort) -> dict[int, str]:
         """Prepare every row that names a scan. Returns what went wrong, by row."""
         rows = [row for _, row in cohort.table.dropna(subset="scan").iterrows()]
-        results = in_threads(lambda row: self._attempt(cohort.source.parent, row.dropna()), rows, "Reading scans")
+        tasks = [
+            (cohort.source.absolute().parent if self.scheduler else cohort.source.parent, row.dropna()) for row in rows
+        ]
+        results = spread(ScanStore._attempt, self, tasks, "Reading scans", self.scheduler, threads=True)
         failures = {}
         for row, result in zip(rows, results, strict=True):
             if isinstance(result, str):
@@ -65,40 +80,63 @@ class ScanStore:
     def volume(self, row: int) -> np.ndarray:
         """(channel, B-scan, depth, width), as float16."""
         if (volume := self.cache.array(self.prepared[row].volume)) is None:
-            raise ScanError(f"The cache in {self.cache.folder} was emptied during the run. Start the run again.")
+            raise self._emptied()
         return volume
 
     def preview(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The central B-scan as it was read, and the ILM and floor on it as shares of its depth."""
-        record = self.cache.record(self.prepared[row].key)
-        assert record is not None
+        """The central B-scan as it was read, and the ILM and Bruch's membrane on it as shares of its depth."""
+        record = self._record(row)
         return record["preview"], record["retina"]
 
-    def _attempt(self, folder: Path, row: pd.Series) -> Prepared | str:
-        options = self.defaults | {
-            name: row[name] for name in ("patient", "eye", "date", "series", "axes", *SPACING) if name in row
-        }
+    def measures(self) -> pd.DataFrame:
+        """What the preprocessing measured: a column for each name, with an array for each row."""
+        records = ((row, self._record(row), found.measures) for row, found in self.prepared.items() if found.measures)
+        return pd.DataFrame(
+            [
+                pd.Series({n: record[f"measure_{n}"] for n in names}, name=row, dtype=object)
+                for row, record, names in records
+            ]
+        )
+
+    def _record(self, row: int) -> dict[str, np.ndarray]:
+        if (record := self.cache.record(self.prepared[row].key)) is None:
+            raise self._emptied()
+        return record
+
+    def _emptied(self) -> ScanError:
+        return ScanError(f"The cache in {self.cache.folder} was emptied during the run. Start the run again.")
+
+    def _attempt(self, task: tuple[Path, pd.Series]) -> Prepared | str:
+        folder, row = task
+        outlines = {name: scan_path(folder, row[name]) for name in self._columns if name in row}
         try:
-            return self._prepare(scan_path(folder, row["scan"]), options)
+            return self._prepare(scan_path(folder, row["scan"]), reading_options(row, self.defaults), outlines)
         except ScanError as error:
             return str(error)
 
-    def _prepare(self, path: Path, options: dict[str, Any]) -> Prepared:
-        files = [(file.name if file != path else file.suffix, file_digest(file)) for file in scan_files(path)]
-        key = digest(files, sorted(options.items()), self._recipe)
+    def _prepare(self, path: Path, options: dict[str, Any], outlines: dict[str, Path]) -> Prepared:
+        files = scan_files(path)
+        for given in outlines.values():
+            files += (
+                [given] if given.is_file() and given.suffix.lower() in (".npz", ".roi", ".zip") else scan_files(given)
+            )
+        names = [file.name if file != path else file.suffix for file in files]
+        key = digest(names, self.cache.contents(files), list(outlines), sorted(options.items()), self._recipe)
         if record := self.cache.record(key):
             found = Prepared(**json.loads(str(record["about"])))
             if self.cache.array(found.volume) is not None:
                 return found
 
-        scan = read_scan(path, **options)
+        scan = shown = read_scan(path, **options)
         try:
-            sample = {"image": scan}
+            sample: dict[str, Any] = {"image": scan, **outlines}
             for step in self.preprocessing.flatten().transforms:
                 sample = step(sample)
+                if shown is scan and getattr(sample["image"], "doubt", None) is not None:
+                    shown = sample["image"]
         except ScanError as error:
             raise ScanError(f"{path}: {error}") from error
-        volume = np.asarray(sample["image"], np.float16)
+        volume, measures = np.asarray(sample["image"], np.float16), sample.get("measures", {})
         prepared = Prepared(
             key=key,
             volume=digest(volume),
@@ -108,10 +146,20 @@ class ScanStore:
             spacing=asdict(scan.spacing),
             eye=scan.eye,
             blank=np.flatnonzero(scan.blank()).tolist(),
+            measures=list(measures),
+            doubtful=0.0 if shown is scan else float(np.mean(confidence(shown) < DOUBTFUL)),
+            look=_look(scan),
         )
         self.cache.put_array(prepared.volume, volume)
-        self.cache.put_record(key, {"about": json.dumps(asdict(prepared)), **_preview(scan)})
+        arrays = _preview(shown) | {f"measure_{name}": values for name, values in measures.items()}
+        self.cache.put_record(key, {"about": json.dumps(asdict(prepared)), **arrays})
         return prepared
+
+
+def reading_options(row: pd.Series, defaults: dict[str, Any]) -> dict[str, Any]:
+    """For `read_scan`: what a table's row says about its scan, and otherwise the flags."""
+    own = row.filter(["patient", "eye", "date", "series", "axes", *SPACING]).dropna().to_dict()
+    return {name: value for name, value in defaults.items() if value is not None} | own
 
 
 def scan_path(folder: Path, cell: str) -> Path:
@@ -127,6 +175,18 @@ def scan_path(folder: Path, cell: str) -> Path:
 
 def _preview(scan: Scan) -> dict[str, np.ndarray]:
     central = scan.take(np.array([len(scan.pixels) // 2]))
-    retina = np.array(find_retina(RemoveWedges()(central).pixels[0])) / scan.pixels.shape[1]
+    found = (
+        [central.boundaries[name][0] for name in ("ilm", "bm")] if scan.doubt is not None else np.full((2, 2), np.nan)
+    )
     small = cv2.resize(central.brightness()[0], PREVIEW_SIZE, interpolation=cv2.INTER_AREA)
-    return {"preview": np.rint(255 * small).astype(np.uint8), "retina": retina.astype(np.float32)}
+    return {
+        "preview": np.rint(255 * small).astype(np.uint8),
+        "retina": np.array(found, np.float32) / scan.pixels.shape[1],
+    }
+
+
+def _look(scan: Scan) -> dict[str, float | None]:
+    """What differs between devices and exports."""
+    bscan = scan.take(np.array([len(scan.pixels) // 2])).brightness()[0]
+    spacing = {name: getattr(scan.spacing, name) for name in SPACING[1:]}
+    return spacing | {"brightness": float(bscan.mean()), "noise": float(np.abs(np.diff(bscan, axis=0)).mean())}

@@ -1,6 +1,6 @@
 """MONAI's supervised evaluator, keeping its predictions as rows of the prediction table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ import torch
 from ignite.engine import Events
 from monai.engines import SupervisedEvaluator
 from monai.utils import CommonKeys
+from scipy.special import expit
 
+from amd_workflows.engines import processes
 from amd_workflows.engines.trainer import prepare_batch
 from tabular import Cohort, Partition
 from tabular.predictions import prediction_rows
@@ -18,7 +20,7 @@ IMAGE_MODEL = "image"
 
 
 class Evaluator(SupervisedEvaluator):
-    """`loss`, where given, is logged as `val_loss`. It is for watching only: no epoch is chosen by it."""
+    """`loss`, where given, is logged as `val_loss`."""
 
     def __init__(self, *, loss: Callable | None = None, **settings: Any) -> None:
         self._loss = loss
@@ -32,28 +34,33 @@ class Evaluator(SupervisedEvaluator):
 
     def _keep_batch(self) -> None:
         output = self.state.output
-        self._batches.append((self.state.batch["row"], output[CommonKeys.PRED], output[CommonKeys.LABEL]))
+        self._batches.append((self.state.batch["row"], output[CommonKeys.PRED].cpu(), output[CommonKeys.LABEL].cpu()))
 
     def _log_loss(self) -> None:
+        self._batches = processes.from_all(self._batches)
         if self._loss:
-            _, outputs, labels = map(torch.cat, zip(*self._batches, strict=True))
+            _, outputs, labels = (torch.cat(part).to(self.state.device) for part in zip(*self._batches, strict=True))
             self.state.metrics["val_loss"] = float(self._loss(outputs, labels))
 
     def run(self, global_epoch: int = 1) -> None:  # type: ignore[override]  # as MONAI's own
         if self.state.epoch_length:
             super().run(global_epoch)
 
-    def scores(self, cases: Cohort, partition: Partition) -> pd.DataFrame | None:
-        """Run, and give the image model's `prediction_rows`. None where there is no scan to predict."""
+    def outputs(self) -> dict[int, np.ndarray]:
+        """Run, and give the network's outputs by row."""
         self.run()
-        if not self._batches:
-            return None
-        rows, outputs, _ = (torch.cat(part).cpu() for part in zip(*self._batches, strict=True))
-        values = np.where(cases.task.binary, outputs.double().sigmoid(), outputs.double())
-        by_target = pd.DataFrame(values, rows.numpy(), cases.task.targets).loc[partition.held_out]
-        return pd.concat(
-            [
-                prediction_rows(cases, partition, target, IMAGE_MODEL, column.to_numpy())
-                for target, column in by_target.items()
-            ]
-        )
+        return {
+            int(row): own.numpy() for rows, outputs, _ in self._batches for row, own in zip(rows, outputs, strict=True)
+        }
+
+    def scores(self, cases: Cohort, partition: Partition) -> pd.DataFrame | None:
+        return image_scores(cases, partition, self.outputs())
+
+
+def image_scores(cases: Cohort, partition: Partition, outputs: Mapping[int, np.ndarray]) -> pd.DataFrame | None:
+    """The image model's `prediction_rows`. None where there is no scan to predict."""
+    if not outputs:
+        return None
+    raw = np.array([outputs[row] for row in partition.held_out], float)
+    by_target = zip(cases.task.targets, np.where(cases.task.binary, expit(raw), raw).T, strict=True)
+    return pd.concat([prediction_rows(cases, partition, target, IMAGE_MODEL, values) for target, values in by_target])

@@ -1,48 +1,65 @@
-"""MONAI's supervised trainer, extended to optimizers that need the loss as a function."""
+"""MONAI's supervised trainer, extended to weighted labels, PPI and optimizers that need the loss as a function."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from ignite.engine import Events
 from monai.engines import SupervisedTrainer
 from monai.utils import CommonKeys
 
+from amd_networks import PseudoIntervention
+from amd_workflows.engines import processes
 from amd_workflows.errors import WorkflowError
 
 
 def prepare_batch(batch: dict[str, torch.Tensor], device: torch.device, non_blocking: bool = False) -> tuple:
-    image, position, label = (
-        batch[name].to(device, non_blocking=non_blocking) for name in ("image", "position", "label")
+    image, label, *arguments = (
+        batch[name].to(device, non_blocking=non_blocking) for name in ("image", "label", "position", "graded")
     )
-    return image, label, (position,), {}
+    return image, label, tuple(arguments), {}
 
 
 class Trainer(SupervisedTrainer):
-    """With L-BFGS, which fits a head on all cached features at once, it stops as soon as the loss has settled."""
+    """With L-BFGS, which fits a head on all cached features at once, it stops as soon as the loss has settled.
 
-    def __init__(self, **settings: Any) -> None:
+    The loss takes outputs, labels and the labels' weights. An `intervention` computes the loss in its place.
+    """
+
+    def __init__(self, *, intervention: PseudoIntervention | None = None, **settings: Any) -> None:
+        handlers = settings.pop("train_handlers", None) or []
         super().__init__(prepare_batch=prepare_batch, decollate=False, optim_set_to_none=True, **settings)
-        self._last_loss = float("inf")
-        self.add_event_handler(Events.ITERATION_COMPLETED, self._check_loss)
+        statistics = [value for name, value in self.network.named_buffers() if ".running_" in name]
+        if statistics:
+            self.add_event_handler(Events.EPOCH_COMPLETED, lambda: processes.mean_over_all(statistics))
+        self._register_handlers(handlers)  # last, so that they validate one network in every process
+        if intervention and intervention.network is not self.network:
+            raise WorkflowError("--ppi changes the encoder, so it needs --train_encoder True.")
+        self.intervention, self._last_loss = intervention, float("inf")
 
     def _iteration(self, engine: SupervisedTrainer, batchdata: dict[str, torch.Tensor]) -> dict:
-        if not isinstance(self.optimizer, torch.optim.LBFGS):
-            return super()._iteration(engine, batchdata)
-        inputs, labels, arguments, _ = self.prepare_batch(batchdata, self.state.device, self.non_blocking)
+        inputs, labels, (position, graded), _ = self.prepare_batch(batchdata, self.state.device, self.non_blocking)
+        weights, loss_function = batchdata["weight"].to(self.state.device), cast(Callable, self.loss_function)
+        # Each process's labels count by their share of all that are known, so the mean loss is the whole batch's.
+        processes.mean_over_all([everywhere := (known := labels.isfinite().sum(dim=0).float()).clone()])
+        weights = weights * known / everywhere.clamp_min(1e-6)
         self.network.train()
 
         def loss_with_gradient() -> torch.Tensor:
             self.optimizer.zero_grad()
-            loss = self.loss_function(self.inferer(inputs, self.network, *arguments), labels)
+            if self.intervention:
+                loss = self.intervention(inputs, position, graded, labels, weights)
+            else:
+                loss = loss_function(self.inferer(inputs, self.network, position, graded), labels, weights)
             loss.backward()
-            return loss.detach()
+            gradients = [weight.grad for weight in self.network.parameters() if weight.grad is not None]
+            processes.mean_over_all([loss := loss.detach(), *gradients])
+            return loss
 
-        loss = self.optimizer.step(loss_with_gradient)
-        if abs(self._last_loss - float(loss)) < 1e-6:
-            self.terminate()
+        loss = torch.as_tensor(self.optimizer.step(cast(Callable, loss_with_gradient)))
+        if not loss.isfinite():
+            raise WorkflowError(f"Training diverged in epoch {self.state.epoch}. Lower --learning_rate.")
+        if isinstance(self.optimizer, torch.optim.LBFGS) and abs(self._last_loss - float(loss)) < 1e-6:
+            self.state.max_epochs = self.state.epoch
         self._last_loss = float(loss)
         return {CommonKeys.LOSS: loss}
-
-    def _check_loss(self) -> None:
-        if not self.state.output[CommonKeys.LOSS].isfinite():
-            raise WorkflowError(f"Training diverged in epoch {self.state.epoch}. Lower --learning_rate.")

@@ -39,7 +39,7 @@ def check_cohort(config: Config, folder: Path) -> Findings:
     task = attempt(config, "task")
     listed = read_cohort(sheet, task if isinstance(task, Task) else Task(outcomes=[], features={}), need_outcome=False)
     cohort = check_scans(listed, config["scans"])
-    unknown = cohort.table.index[cohort.labels.isna().all(axis=1)] if task else cohort.table.index[:0]
+    unknown = cohort.table.index[cohort.unlabelled] if task else cohort.table.index[:0]
     usable = cohort.table.index.drop(unknown).difference([problem.row for problem in cohort.problems])
     if not faults:
         attempt(config.replacing(cases=cohort.take(usable)), "splits")

@@ -15,10 +15,11 @@ def answer(run: Run, outcome: dict[str, Any]) -> list[str]:
     name, main = outcome["name"], "r2" if outcome["kind"] == "number" else "auroc"
     if not run.splits or (score := run.metric(name, run.primary, main)) is None:
         return [
-            f"{outcome['label']} was predicted for {run.facts['rows']} cases, with too few known outcomes to score it."
+            f"{outcome['label']} was predicted for {run.facts['rows']} cases, with too few known outcomes to score it.",
+            *_unlike(run),
         ]
     rows = run.scored(outcome["targets"], run.primary)
-    horizon = f" ({run.facts['horizon_days']:g} days)" if run.facts["horizon_days"] else ""
+    horizon = f" ({run.facts['horizon_days']:g} days)" if run.facts["horizon_days"] and name != "ga_now" else ""
     where = "one validation fold" if "validation_fold" in run.facts.get("design", {}) else SPLITS[run.splits[0]]
     sentences = [
         f"In {where} ({score['n']:,} cases of {rows['patient'].nunique():,} patients), the primary model "
@@ -26,20 +27,41 @@ def answer(run: Run, outcome: dict[str, Any]) -> list[str]:
         f"{'a mean ' if outcome['kind'] == 'category' else 'an '}{METRICS[main]} of {with_interval(score, lead=CI)}."
     ]
     if "optimistic" in score["note"]:
-        sentences.append("This figure is optimistic, because the stacker's training scores came from the same folds.")
+        sentences.append("This figure is optimistic, because the folds also shaped the model (see Methods).")
     if (chance := run.comparison(name, run.primary, "constant")) is not None and not chance["ci_low"] > 0:
         sentences.append("That is not clearly better than predicting the same for everyone.")
     sentences += _in_practice(run, outcome)
     sentences += _scans(run, name, main)
     if (gain := run.comparison(name, run.primary, "baseline_only")) is not None:
         alone = run.metric(name, "baseline_only", main)
-        verdict = (
-            "does better" if gain["ci_low"] > 0 else "does worse" if gain["ci_high"] < 0 else "is not clearly better"
-        )
         sentences.append(
-            f"The baseline value alone reaches {with_interval(alone)}; the primary model {verdict} ({_gain(gain)})."
+            f"The baseline value alone reaches {with_interval(alone)}; "
+            f"the primary model {_verdict(gain)} ({_gain(gain)})."
         )
-    return sentences + _cautions(rows, outcome)
+    others = {"received": "as received", "recalibrated": "only recalibrated", "scratch": "trained from scratch"}
+    sentences += [
+        f"The model {how} reaches {with_interval(run.metric(name, other, main))}; "
+        f"fine-tuning {_verdict(gain)} ({_gain(gain)})."
+        for other, how in others.items()
+        if (gain := run.comparison(name, run.primary, other)) is not None
+    ]
+    if (gain := run.comparison(name, run.primary, "ped_size")) is not None:
+        alone = with_interval(run.metric(name, "ped_size", main))
+        sentences.append(f"Size alone reaches {alone}; texture {_verdict(gain)} ({_gain(gain)}).")
+    return sentences + _cautions(rows, outcome) + _unlike(run)
+
+
+def _unlike(run: Run) -> list[str]:
+    count = run.facts.get("unlike")
+    return (
+        [f"{count} of {run.facts['rows']} cases are unlike the training cohort; their `note` says how."]
+        if count
+        else []
+    )
+
+
+def _verdict(gain: pd.Series) -> str:
+    return "does better" if gain["ci_low"] > 0 else "does worse" if gain["ci_high"] < 0 else "is not clearly better"
 
 
 def _gain(row: pd.Series) -> str:

@@ -22,7 +22,9 @@ def write_contact_sheet(path: Path, cohort: Cohort, scans: ScanStore, findings: 
             yield {"source": thumbnail(*scans.preview(row)), "caption": caption, "flagged": row in flagged}
 
     cells = (
-        findings.assign(row=findings["row"].map("{:.0f}".format, "ignore")).fillna("").rename(columns=str.capitalize)
+        findings.assign(row=findings["row"].map("{:.0f}".format, "ignore").astype(object))
+        .fillna("")
+        .rename(columns=str.capitalize)
     )
     page = TEMPLATES.get_template("contact_sheet.html").stream(
         name=cohort.source.name,

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_curve
 from amd_workflows.report.canvas import ACCENT, INK, MUTED, PALETTE, Picture, panels
 from amd_workflows.report.run_files import Run
 from amd_workflows.report.wording import METRICS, SPLITS, lowered, model_name
+from tabular.predictions import weights_of
 from tabular.stats.calibration import calibration_curve, net_benefit
 from tabular.tables.columns import label
 
@@ -81,24 +82,27 @@ def risk_curves(run: Run, outcome: Outcome) -> Picture:
         for index, (name, rows) in enumerate(lines.items()):
             colour = ACCENT if name == model_name(run.primary) else PALETTE[index % len(PALETTE)]
             folds = [fold for _, fold in rows.groupby(["repeat", "fold"]) if fold["truth"].nunique() == 2]
-            if curves := [np.interp(grid, *roc_curve(fold["truth"], fold["prediction"])[:2]) for fold in folds]:
+            if curves := [
+                np.interp(grid, *roc_curve(fold["truth"], fold["prediction"], sample_weight=weights_of(fold))[:2])
+                for fold in folds
+            ]:
                 roc.plot([0, *grid], [0, *np.mean(curves, axis=0)], color=colour, label=name)
             curve = calibration_curve(rows, _bins(rows.query("repeat == 0")))
             calibration.plot(curve["prediction"], curve["truth"], "o-", color=colour, markersize=4)
             decision.plot(
                 thresholds,
-                net_benefit(rows["truth"].to_numpy(), rows["prediction"].to_numpy(), thresholds),
+                net_benefit(rows["truth"].to_numpy(), rows["prediction"].to_numpy(), weights_of(rows), thresholds),
                 color=colour,
             )
         for ax in (roc, calibration):
             ax.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1)
         if outcome["kind"] == "yes_no":
-            everyone = net_benefit(rows["truth"].to_numpy(), np.ones(len(rows)), thresholds)
+            everyone = net_benefit(rows["truth"].to_numpy(), np.ones(len(rows)), weights_of(rows), thresholds)
             decision.plot(thresholds, everyone, color=MUTED, linestyle="--", linewidth=1, label="Act on everyone")
         decision.axhline(0, color=MUTED, linewidth=1, label="Act on no one")
         roc.set(title="Discrimination", xlabel="1 − specificity", ylabel="Sensitivity")
         calibration.set(title="Calibration", xlabel="Predicted risk", ylabel="Observed share")
-        top = 1.2 * max(rows["truth"].mean() for rows in lines.values()) + 0.01
+        top = 1.2 * max(np.average(rows["truth"], weights=weights_of(rows)) for rows in lines.values()) + 0.01
         decision.set(title="Net benefit", xlabel="Risk at which one would act", ylim=(-0.15 * top, top))
         roc.legend(loc="lower right")
         decision.legend(loc="upper right")

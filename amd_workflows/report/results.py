@@ -3,6 +3,7 @@
 import json
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,59 @@ import numpy as np
 import pandas as pd
 
 from amd_workflows.data import ScanStore
-from tabular import Cohort, Scorer, Sidecar
-from tabular.cohort import NO_OUTCOME, row_keys
+from amd_workflows.report.run_files import Run
+from amd_workflows.report.screening import enrichment_rows
+from tabular import Cohort, Outcome, Progression, Scorer, Sidecar
+from tabular.cohort import NO_OUTCOME
 from tabular.stats.summary import characteristics
+from tabular.stats.univariate import univariate_tests
 from tabular.tables.files import write_csv
 
 log = logging.getLogger(__name__)
 SAMPLES = 4
 DESCRIBED = ("age", "sex", "eye", "site")
+COMPARATORS = ("baseline_only", "constant", "ped_size", "received", "recalibrated", "scratch")
 LIBRARIES = ("amd-oct", "monai", "torch", "timm", "scikit-learn")
+
+
+def write_scores(
+    folder: Path,
+    cases: Cohort,
+    predictions: pd.DataFrame,
+    outcomes: Sequence[Outcome],
+    facts: dict[str, Any],
+    pairs: Sequence[tuple[str, str]],
+    *,
+    by: str | None = None,
+    own_threshold: bool = False,
+) -> pd.DataFrame:
+    """What every run writes: its predictions, metrics, cohort and `run.json`. Returns the metrics."""
+    scorer = Scorer(predictions, outcomes, facts["resamples"], facts["seed"])
+    metrics = scorer.metrics(own_threshold=own_threshold)
+    write_csv(predictions, folder / "predictions.csv")
+    write_csv(cases.exclusions, folder / "excluded.csv")
+    if len(metrics):
+        write_csv(metrics, folder / "metrics.csv")
+        write_csv(scorer.compare(pairs, by), folder / "comparisons.csv")
+    _write_characteristics(folder, cases, predictions)
+
+    about = ("name", "label", "unit", "kind", "targets")
+    reasons = cases.excluded["reason"].map(lambda reason: "failed a check" if ":" in reason else reason)
+    run = facts | {
+        "outcomes": [
+            {name: getattr(outcome, name) for name in about} | {"progression": isinstance(outcome.derived, Progression)}
+            for outcome in outcomes
+        ],
+        "models": list(predictions["model"].unique()),
+        "simulated_cases": cases.simulated,
+        "rows": len(cases),
+        "patients": len(set(cases.patients)),
+        "excluded": dict(Counter(reasons)),
+        "warnings": list(map(str, cases.warnings)),
+        "versions": {name: version(name) for name in LIBRARIES},
+    }
+    (folder / "run.json").write_text(json.dumps(run, indent=2), encoding="utf-8")
+    return metrics
 
 
 def write_results(
@@ -30,52 +75,56 @@ def write_results(
     *,
     scans: ScanStore | None,
     facts: dict[str, Any],
-    resamples: int,
-    seed: int,
     own_threshold: bool = False,
+    incidences: Sequence[float] = (),
 ) -> tuple[str, pd.DataFrame]:
-    """Write the tables and `run.json`. Returns the primary model and the metrics."""
-    models, task = list(predictions["model"].unique()), sidecar.task_
-    primary = sidecar.primary_among(models)
+    """All the tables of a run with a sidecar. Returns the primary model and the metrics."""
+    primary, task = sidecar.primary_among(list(predictions["model"].unique())), sidecar.task_
     family = primary.partition("_")[2] if primary.startswith(("stack_", "average_")) else "linear"
-    pairs = [(f"stack_{family}", family), (primary, "baseline_only"), (primary, "constant")]
-    scorer = Scorer(predictions, task.outcomes, resamples, seed)
-    metrics = scorer.metrics(own_threshold=own_threshold)
-
-    write_csv(predictions, folder / "predictions.csv")
-    excluded = row_keys(cases.excluded).assign(reason=cases.excluded["reason"].to_numpy())
-    write_csv(excluded.rename_axis("row").reset_index().replace({"row": {0: np.nan}}), folder / "excluded.csv")
-    if len(metrics):
-        write_csv(metrics, folder / "metrics.csv")
-        write_csv(scorer.compare(pairs), folder / "comparisons.csv")
-    _write_characteristics(folder, cases, predictions)
-    if scans:
-        _write_samples(folder, cases, scans)
-
-    outcomes = [
-        {"name": o.name, "label": o.label, "unit": o.unit, "kind": o.kind, "targets": o.targets} for o in task.outcomes
-    ]
-    reasons = cases.excluded["reason"].map(lambda reason: "failed a check" if ":" in reason else reason)
-    run = facts | {
-        "outcomes": outcomes,
-        "horizon_days": task.horizon_days,
+    pairs = [(f"stack_{family}", family), *((primary, other) for other in COMPARATORS)]
+    facts = facts | {
+        "horizon_days": next((rule.horizon_days for rule in cases.task.progressions), task.horizon_days),
         "features": list(task.features),
         "primary": primary,
-        "models": models,
         "scan_test": pairs[0],
-        "coverage": sidecar.coverage,
-        "resamples": resamples,
-        "seed": seed,
-        "simulated_cases": cases.simulated,
+        **{name: getattr(sidecar.fusion, name) for name in ("coverage", "threshold", "specificity")},
+        "ensemble": next((m.members_ for m in sidecar.fusions_[task.targets[0]].ensembles_.values()), []),
+        "prevalence": cases.task.prevalence,
+        "censored": next((int(rule.censored(cases.table).sum()) for rule in cases.task.progressions), None),
         "simulated_model": sidecar.simulated_,
-        "rows": len(cases),
-        "patients": len(set(cases.patients)),
-        "excluded": dict(Counter(reasons)),
-        "warnings": list(map(str, cases.warnings)),
-        "versions": {name: version(name) for name in LIBRARIES},
     }
-    (folder / "run.json").write_text(json.dumps(run, indent=2), encoding="utf-8")
+    metrics = write_scores(folder, cases, predictions, task.outcomes, facts, pairs, own_threshold=own_threshold)
+    yes_no = [o.name for o in task.outcomes if o.kind == "yes_no" and not task.progressions]
+    if tests := [table for name in yes_no if len(table := univariate_tests(cases, name))]:
+        write_csv(pd.concat(tests), folder / "univariate.csv")
+    if (measures := cases.named_measures).shape[1]:
+        write_csv(cases.keys.join(measures), folder / "measures.csv")
+    if scans:
+        _write_samples(folder, cases, scans)
+    if facts["specificity"] and len(screening := enrichment_rows(Run(folder), incidences)):
+        write_csv(screening, folder / "enrichment.csv")
     return primary, metrics
+
+
+def headline(metrics: pd.DataFrame, primary: str) -> list[dict[str, Any]]:
+    """The primary model's main figures, for a bundle's metadata. They name no subgroup, and so no site."""
+    main = ["r2", "mae", "coverage", "auroc", "recall", "specificity", "mae_px", "dice"]
+    rows = metrics[(metrics["model"] == primary) & (metrics["subgroup"] == "all") & metrics["metric"].isin(main)]
+    return json.loads(rows.drop(columns=["model", "subgroup"]).to_json(orient="records"))
+
+
+def describe_cohort(cases: Cohort) -> dict[str, Any]:
+    """For a bundle's metadata: summaries that name no patient and no site."""
+    table = cases.table.filter(["patient", "age", "sex", *cases.task.features]).drop(columns="site", errors="ignore")
+    table = table.loc[:, ~table.columns.duplicated()]
+    table = table[[name for name in table if name in ("patient", "sex") or pd.api.types.is_numeric_dtype(table[name])]]
+    table = table.join(cases.labels.drop(columns=list(table), errors="ignore"))
+    about = {"training_patients": len(set(cases.patients)), "cohort": characteristics({"": table}).to_numpy().tolist()}
+    if "scan_size" not in cases.table:
+        return about
+    spacing = cases.table[["scan_axial_um", "scan_lateral_um"]].map("{:.2g}".format).agg(" × ".join, axis=1)
+    counts = spacing.str.replace("nan", "unknown").groupby(cases.table["scan_size"]).value_counts().nlargest(10)
+    return about | {"devices": [[size, um, int(count)] for (size, um), count in counts.items()]}
 
 
 def _write_characteristics(folder: Path, cases: Cohort, predictions: pd.DataFrame) -> None:

@@ -10,7 +10,25 @@ import pandas as pd
 from tabular.predictions import read_predictions
 from tabular.tables.files import read_csv
 
-TEXT = ("target", "model", "reference", "split", "subgroup", "metric", "note", "feature", "Characteristic")
+TEXT = (
+    "target",
+    "model",
+    "reference",
+    "split",
+    "subgroup",
+    "metric",
+    "note",
+    "feature",
+    "Characteristic",
+    "patient",
+    "eye",
+    "visit",
+    "trained_on",
+    "tested_on",
+    "with",
+    "without",
+)
+POINT_MODELS = ("scenario1_a", "scenario2_a", "personalised")
 
 
 class Run:
@@ -48,12 +66,19 @@ class Run:
         return found.iloc[0] if len(found) else None
 
     def scored(self, targets: list[str], model: str) -> pd.DataFrame:
-        """A model's predictions with a known outcome, in the headline split."""
-        table = self.predictions.dropna(subset="truth")
+        return self.predicted(targets, model).dropna(subset="truth")
+
+    def predicted(self, targets: list[str], model: str) -> pd.DataFrame:
+        """A model's predictions in the headline split."""
+        table = self.predictions
         return table[table["target"].isin(targets) & (table["model"] == model) & (table["split"] == self.splits[0])]
 
     @property
     def key_models(self) -> list[str]:
         """The primary model, after the two that it is made of."""
-        wanted = (self.facts["scan_test"][1], "image", self.primary)
+        wanted = (
+            (self.facts["scan_test"][1], "image", "ped_size", self.primary)
+            if "scan_test" in self.facts
+            else POINT_MODELS
+        )
         return [model for model in dict.fromkeys(wanted) if model in self.facts["models"]]

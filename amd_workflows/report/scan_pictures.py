@@ -1,5 +1,6 @@
 """Pictures of B-scans."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,7 @@ from matplotlib.colors import to_rgb
 
 from amd_workflows.report.canvas import Picture, embedded, panels
 
-ILM_COLOUR, FLOOR_COLOUR = "#ffd23f", "#4cc9f0"
+ILM_COLOUR, BM_COLOUR = "#ffd23f", "#4cc9f0"
 
 
 def _show(ax: Axes, bscan: np.ndarray, title: str) -> None:
@@ -20,7 +21,7 @@ def _show(ax: Axes, bscan: np.ndarray, title: str) -> None:
 
 def before_and_after(path: Path) -> Picture:
     picture = Picture(
-        "Central B-scans. Top: as read, with the detected ILM (yellow) and the lower end of the bright tissue (blue). "
+        "Central B-scans. Top: as read, with the ILM (yellow) and Bruch's membrane (blue) where they were segmented. "
         "Bottom: as the network sees them."
     )
     with np.load(path) as samples:
@@ -28,16 +29,34 @@ def before_and_after(path: Path) -> Picture:
         with panels(picture, 2 * len(rows), size=(2.6, 2.1), columns=len(rows), form="jpeg") as axes:
             for row, before, after in zip(rows, axes, axes[len(rows) :], strict=False):
                 _show(before, samples[f"before_{row}"], f"Row {row}")
-                for line, colour in zip(samples[f"retina_{row}"], (ILM_COLOUR, FLOOR_COLOUR), strict=True):
+                for line, colour in zip(samples[f"retina_{row}"], (ILM_COLOUR, BM_COLOUR), strict=True):
                     before.plot(np.linspace(0, 1, len(line)), line, color=colour, linewidth=0.7)
                 _show(after, samples[f"after_{row}"], "")
     return picture
 
 
-def thumbnail(bscan: np.ndarray, retina: np.ndarray) -> str:
-    """An 8-bit B-scan with its ILM and floor, given as shares of its depth. Matplotlib is too slow for hundreds."""
-    image, (depth, width) = cv2.cvtColor(bscan, cv2.COLOR_GRAY2BGR), bscan.shape
-    for line, colour in zip(retina, (ILM_COLOUR, FLOOR_COLOUR), strict=True):
-        points = np.c_[np.linspace(0, width - 1, len(line)), line * depth][np.isfinite(line)].round().astype(np.int32)
-        cv2.polylines(image, [points], False, [255 * part for part in to_rgb(colour)[::-1]], 1, cv2.LINE_AA)
-    return embedded(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes(), "jpeg")
+def thumbnail(bscan: np.ndarray, lines: np.ndarray, colours: Sequence[str] = (ILM_COLOUR, BM_COLOUR)) -> str:
+    """An 8-bit B-scan with lines, given as shares of its depth. Matplotlib is too slow for hundreds."""
+    return embedded(
+        cv2.imencode(".jpg", with_lines(bscan, lines, colours), [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes(), "jpeg"
+    )
+
+
+def with_lines(bscan: np.ndarray, lines: np.ndarray, colours: Sequence[str]) -> np.ndarray:
+    image, (depth, width) = cv2.cvtColor(bscan, cv2.COLOR_GRAY2BGR) if bscan.ndim == 2 else bscan, bscan.shape[:2]
+    for line, colour in zip(lines, colours, strict=True):
+        points = np.c_[np.linspace(0, width - 1, len(line)), line * depth - 0.5][np.isfinite(line)]
+        cv2.polylines(
+            image, [np.rint(16 * points).astype(np.int32)], False, blue_first(colour), 1, cv2.LINE_AA, shift=4
+        )
+    return image
+
+
+def blue_first(colour: str) -> list[float]:
+    return [255 * part for part in to_rgb(colour)[::-1]]
+
+
+def stretched(image: np.ndarray) -> np.ndarray:
+    """As 8 bits, between its 0.5th and 99.5th percentiles."""
+    low, high = np.nanpercentile(image, [0.5, 99.5])
+    return np.nan_to_num(255 * ((image - low) / max(high - low, 1e-9)).clip(0, 1)).astype(np.uint8)

@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from amd_workflows.report.run_files import Run
-from amd_workflows.report.wording import METRICS, SPLITS, model_name, number, with_interval
+from amd_workflows.report.wording import METRICS, SPLITS, model_name, number, p_value, with_interval
+from tabular.predictions import STRICT
 
 SHOWN = {
     "number": ("r2", "mae", "rmse", "coverage", "calibration_slope"),
-    "yes_no": ("auroc", "accuracy", "precision", "recall", "specificity", "calibration_slope"),
+    "yes_no": ("auroc", "auprc", "precision", "recall", "specificity", "calibration_slope"),
     "category": ("auroc", "auprc", "accuracy"),
 }
 BY_SUBGROUP = {
@@ -83,6 +84,18 @@ def subgroup_table(run: Run, outcome: dict[str, Any]) -> Table | None:
     return Table(caption, grid)
 
 
+def univariate_table(run: Run, outcome: dict[str, Any]) -> Table | None:
+    table = run.table("univariate")
+    if (rows := table[table["target"] == outcome["name"]]).empty:
+        return None
+    titles = {"feature": "Feature", "without": "Outcome: no", "with": "Outcome: yes", "n": "Patients", "test": "Test"}
+    cells = rows[list(titles)].rename(columns=titles)
+    for name, title in (("p", "p"), ("p_adjusted", "Adjusted p")):
+        cells[title] = rows[name].map(p_value)
+    caption = "Median (quartiles) or n (%), with one row a patient. Adjusted by Benjamini and Hochberg's method."
+    return Table(caption, cells)
+
+
 def _subgroup_name(subgroup: str) -> str:
     column, _, value = subgroup.partition("=")
     return {"all": "All", "baseline_third": f"Baseline {value}"}.get(column, f"{column.capitalize()}: {value}")
@@ -108,6 +121,8 @@ def case_table(run: Run, outcome: dict[str, Any]) -> Table:
     else:
         classes = rows["target"].str.partition("=")[2]
         cells["Decision"] = classes if outcome["kind"] == "category" else rows["decision"].map({1: "Yes", 0: "No"})
+        if f"{STRICT}decision" in rows and outcome["kind"] == "yes_no":
+            cells["At the strict threshold"] = rows[f"{STRICT}decision"].map({1: "Yes", 0: "No"})
         cells["Probability"] = rows["prediction"].map(number)
     cells["Note"] = rows["note"]
     more = f" These are the first {MAX_CASES} of {total:,}." if total > MAX_CASES else ""

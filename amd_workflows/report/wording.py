@@ -22,7 +22,26 @@ METRICS = {
     "calibration_slope": "Calibration slope",
     **{f"{name}_optimistic": f"{name.capitalize()} (optimistic)" for name in ("accuracy", "precision", "recall")},
 }
-FAMILIES = {"linear": "elastic net", "forest": "random forest", "xgboost": "XGBoost"}
+FAMILIES = {"linear": "linear model", "forest": "random forest", "xgboost": "XGBoost"}
+FEATURE_SETS = {"a": "imaging", "b": "imaging + reliability", "c": "imaging + reliability + fixation"}
+MODELS = {
+    "constant": "Cohort mean",
+    "baseline_only": "Baseline value alone",
+    "image": "Scans alone",
+    "biomarkers": "Scans: measured biomarkers",
+    "radiomics": "Scans: texture",
+    "ped_size": "Scans: size alone",
+    **{f"scenario{n}_{key}": f"Scenario {n}: {name}" for n in (1, 2) for key, name in FEATURE_SETS.items()},
+    "patient_mean": "The patient's own mean",
+    "personalised": "Scenario 1, personalised",
+    "retest": "The retest",
+    "fft": "Scans: FFT lasso",
+    "ensemble": "Ensemble",
+    "ensemble_in_sample": "Ensemble fitted on in-sample scores",
+    "received": "The model as received",
+    "recalibrated": "The model as received, recalibrated",
+    "scratch": "Trained from scratch here",
+}
 SPLITS = {"cv": "cross-validation", "test": "the held-out test set", "external": "this cohort"}
 
 
@@ -32,9 +51,7 @@ def model_name(model: str) -> str:
         return f"{'Stacked' if way == 'stack' else 'Averaged'}: scans + {FAMILIES.get(family, family)}"
     if model in FAMILIES:
         return f"Clinical: {FAMILIES[model]}"
-    return {"constant": "Cohort mean", "baseline_only": "Baseline value alone", "image": "Scans alone"}.get(
-        model, model
-    )
+    return MODELS.get(model, model)
 
 
 def number(value: float, scale: float | None = None, sign: str = "") -> str:
@@ -57,3 +74,7 @@ def listed(items: list[str]) -> str:
 
 def lowered(text: str) -> str:
     return text[0].lower() + text[1:] if text[1:2].islower() or text[1:2] == " " else text
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"

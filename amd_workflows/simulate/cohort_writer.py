@@ -1,6 +1,7 @@
 """Writing a simulated cohort: its table, its scans and the truth behind them."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -10,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import r2_score, roc_auc_score
 
 from amd_transforms import write_nifti
-from amd_transforms.simulation import DEVICES, Disease, draw_eye
+from amd_transforms.simulation import DEVICES, Disease, SimulatedEye, draw_eye
 from amd_workflows.data.progress import in_threads
 from amd_workflows.errors import WorkflowError
 from tabular.errors import did_you_mean
@@ -24,13 +25,15 @@ class Draw:
     """Patients before their scans are drawn.
 
     `truth` has, for each outcome `y`, its value, `y_given_all` (its expectation from everything that it depends on)
-    and `y_given_clinical` (from the table alone). No model can beat these.
+    and `y_given_clinical` (from the table alone). No model can beat these. `examine` writes an eye's further files
+    into the cohort's folder, and gives the cells that name them, one for each of its rows.
     """
 
     table: pd.DataFrame
     truth: pd.DataFrame
     diseases: list[Disease]
     devices: list[str]
+    examine: Callable[[int, SimulatedEye, Path, np.random.Generator], dict[str, list]] | None = None
 
 
 class Population(Protocol):
@@ -76,9 +79,9 @@ def write_cohort(
     )
 
     drawn = population.draw(patients or population.patients, np.random.default_rng([seed, 1]))
-    names = [f"sim{index + 1:04d}" for index in range(len(drawn.table))]
+    names = [scan_name(index) for index in range(len(drawn.table))]
 
-    def write_eye(index: int) -> None:
+    def write_eye(index: int) -> dict[str, list]:
         device, rng = DEVICES[scanner or drawn.devices[index]], np.random.default_rng([seed, 2, index])
         eye = draw_eye(device, drawn.diseases[index], rng, drawn.table["eye"].iloc[index])
         write_nifti(eye.scan, folder / "scans" / f"{names[index]}.nii")
@@ -89,14 +92,23 @@ def write_cohort(
             atrophy=eye.atrophy,
             **eye.scan.boundaries,
         )
+        return drawn.examine(index, eye, folder, rng) if drawn.examine else {}
 
-    list(in_threads(write_eye, range(len(names)), "Drawing eyes"))
+    examined = pd.DataFrame(in_threads(write_eye, range(len(names)), "Drawing eyes"))
     scans = [f"scans/{name}.nii" for name in names]
     write_csv(
         pd.concat([drawn.table[["patient", "eye"]].assign(scan=scans), drawn.truth], axis=1), folder / "truth.csv"
     )
-    write_csv(drawn.table.assign(scan=scans, simulated=1), table_path)
+    table = drawn.table.assign(scan=scans, simulated=1)
+    write_csv(
+        table.merge(examined.explode(list(examined)), left_index=True, right_index=True) if examined.size else table,
+        table_path,
+    )
     return table_path
+
+
+def scan_name(index: int) -> str:
+    return f"sim{index + 1:04d}"
 
 
 def demographics(patients: int, rng: np.random.Generator) -> pd.DataFrame:

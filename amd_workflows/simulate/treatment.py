@@ -1,12 +1,12 @@
 """Eyes with neovascular AMD at the start of treatment, after Table 1 of the AVENUE analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import norm
 
 from amd_transforms.simulation import Disease
-from amd_workflows.simulate.cohort_writer import Draw, demographics
+from amd_workflows.simulate.cohort_writer import Draw, demographics, scan_name
 
 ACUITY_NOISE, ATROPHY_LETTERS = 10.0, 8.0  # SD in letters
 THICKNESS_NOISE, PED_EFFECT = 0.14, 0.17  # SD in log µm
@@ -68,3 +68,15 @@ class TreatmentCohort:
         ]
         devices = rng.choice(["spectralis_49", "spectralis_19"], patients, p=[160 / 185, 25 / 185])
         return Draw(table, truth, diseases, devices.tolist())
+
+
+@dataclass(frozen=True)
+class OutlinedCohort(TreatmentCohort):
+    """The same eyes, with their true boundaries and masks as a site's own outlines."""
+
+    patients: int = 10
+
+    def draw(self, patients: int, rng: np.random.Generator) -> Draw:
+        drawn = super().draw(patients, rng)
+        files = [f"truth/{scan_name(index)}.npz" for index in range(patients)]
+        return replace(drawn, table=drawn.table[["patient", "eye"]].assign(boundaries=files))

@@ -3,24 +3,31 @@
 import copy
 import logging
 import time
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from amd_workflows.bundle import Config, Weights
-from amd_workflows.data.progress import progress
+from amd_workflows.study.steps import run_steps
 from tabular import Partition, Splits
+from tabular.validation import OWN
 
 log = logging.getLogger(__name__)
-SHARED = ("run_folder", "task", "cases", "splits", "scans", "feature_store", "encoder")
+
+
+def shared_parts(config: Config) -> dict[str, Any]:
+    """What all fits of a study have in common."""
+    encoding = ("feature_store", "encoder") if config.has_network else ()
+    return {name: config[name] for name in ("run_folder", "task", "cases", "splits", "scans", "source", *encoding)}
 
 
 def config_for(config: Config, partition: Partition, name: str, **objects: Any) -> Config:
     """The bundle's config for one fit, sharing the cohort, the cached features and the frozen encoder."""
-    shared = {key: config[key] for key in SHARED}
+    shared = shared_parts(config)
     if config["train_encoder"]:
         shared["encoder"] = copy.deepcopy(shared["encoder"])
-    return config.replacing(**shared | objects, partition=partition, fit_name=name)
+    return config.replacing(**shared | objects, partition=partition, fit_name=config.raw.get("fit_prefix", "") + name)
 
 
 def fit_networks(config: Config) -> tuple[pd.DataFrame, list[Weights]]:
@@ -32,22 +39,38 @@ def fit_networks(config: Config) -> tuple[pd.DataFrame, list[Weights]]:
     if config["train_encoder"]:
         _announce_duration(config, plan)
 
-    scores, tests, weights = [], [], []
-    for name, partition in progress(plan.items(), "Training networks"):
-        fit = config_for(config, partition, name)
-        fit["fitting"]
-        scores.append(fit["validate::evaluator"].scores(cases, partition))
-        if partition.split == ("cv" if ensemble else "test") and partition.repeat == 0:
-            weights.append(fit["network_def"].state_dict())
-            if ensemble and len(splits.test):
-                on_test = config_for(
-                    config, splits.final, name, **{key: fit[key] for key in ("network", "head", "summary_writer")}
-                )
-                tests.append(on_test["validate::evaluator"].scores(cases, splits.final))
-        fit["summary_writer"].close()
-    if tests:
+    fits = list(run_steps(config, _train, plan, "Training networks"))
+    scores = [table for tables, _, _ in fits for table in tables]
+    if tests := [test for _, test, _ in fits if test is not None]:
         scores.append(tests[0].assign(prediction=sum(table["prediction"].to_numpy() for table in tests) / len(tests)))
-    return pd.concat(scores), weights
+    return pd.concat(scores), [weights for _, _, weights in fits if weights]
+
+
+def _train(config: Config, name: str, partition: Partition) -> tuple[list, pd.DataFrame | None, Weights | None]:
+    """One network's scores, those for the test set where it is one of an ensemble, and its weights where saved."""
+    fit, final, ensemble = config_for(config, partition, name), config["splits"].final, config["ensemble"]
+    fit["fitting"]
+    with fit["summary_writer"]:
+        scores = [fit["validate::evaluator"].scores(config["cases"], partition)]
+        if config["report_optimistic"] and config["fusion"].ensemble is not None and partition.split == "cv":
+            scores.append(_scores_on(fit, replace(partition, split=OWN, held_out=partition.train)))
+        saved = partition.split == ("cv" if ensemble else "test") and partition.repeat == 0
+        test = _scores_on(fit, final) if saved and ensemble and len(final.held_out) else None
+    return scores, test, fit["network_def"].state_dict() if saved else None
+
+
+def fit_one(config: Config, name: str, partition: Partition, scored: Partition) -> pd.DataFrame:
+    """Train on `partition`, and give the scores of `scored`'s held-out rows."""
+    fit = config_for(config, partition, name)
+    fit["fitting"]
+    with fit["summary_writer"]:
+        return _scores_on(fit, scored)
+
+
+def _scores_on(fit: Config, partition: Partition) -> pd.DataFrame:
+    """A fitted network's scores for other rows than its own held-out ones."""
+    shared = shared_parts(fit) | {key: fit[key] for key in ("network", "head", "summary_writer")}
+    return fit.replacing(**shared, partition=partition)["validate::evaluator"].scores(fit["cases"], partition)
 
 
 def _plan(splits: Splits, *, nested: bool, refit: bool) -> dict[str, Partition]:

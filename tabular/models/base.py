@@ -1,20 +1,26 @@
 """What the clinical models share."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import logit, xlogy
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from tabular.splits import assign_folds
 
 
-def loss(y: np.ndarray, predictions: np.ndarray, binary: bool) -> np.ndarray:
+def loss(y: np.ndarray, predictions: np.ndarray, binary: bool, weights: np.ndarray | None = None) -> np.ndarray:
     """Mean log loss or squared error along the last axis."""
     if not binary:
-        return ((predictions - y) ** 2).mean(axis=-1)
+        return np.average((predictions - y) ** 2, -1, weights)
     risk = np.clip(predictions, 1e-3, 1 - 1e-3)
-    return -(xlogy(y, risk) + xlogy(1 - y, 1 - risk)).mean(axis=-1)
+    return -np.average(xlogy(y, risk) + xlogy(1 - y, 1 - risk), -1, weights)
+
+
+def as_inputs(predictions: Any, binary: bool) -> np.ndarray:
+    """Other models' predictions as features. Risks become log-odds."""
+    values = np.asarray(predictions, float)
+    return logit(values.clip(1e-4, 1 - 1e-4)) if binary else values
 
 
 class Tuned(RegressorMixin, BaseEstimator):
@@ -28,14 +34,20 @@ class Tuned(RegressorMixin, BaseEstimator):
     seed: int
     held_out_: np.ndarray
 
-    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+    def fit(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None, sample_weight: np.ndarray | None = None
+    ) -> Self:
         """`groups` is each row's patient. Without it, every row is a patient."""
-        X, y = np.asarray(X, float), np.asarray(y, float)
+        y = np.asarray(y, float)
+        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight) / np.mean(sample_weight)
         patients = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        self._fit(X, y, patients)
+        self._fit(self._inputs(X), y, patients, weights)
         return self
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray) -> None:
+    def _inputs(self, X: Any) -> np.ndarray:
+        return np.asarray(X, float)
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray, weights: np.ndarray) -> None:
         raise NotImplementedError
 
     def explain(self, X: np.ndarray) -> np.ndarray:

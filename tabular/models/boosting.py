@@ -26,10 +26,11 @@ class Boosting(Tuned):
         self.binary, self.folds, self.seed = binary, folds, seed
         self.depths, self.learning_rate, self.max_rounds = depths, learning_rate, max_rounds
 
-    def _settings(self, depth: int, y: np.ndarray) -> dict:
+    def _settings(self, depth: int, train: xgboost.DMatrix) -> dict:
+        mean = np.average(train.get_label(), weights=train.get_weight())
         return {
             "objective": "binary:logistic" if self.binary else "reg:squarederror",
-            "base_score": float(np.clip(y.mean(), 1e-3, 1 - 1e-3) if self.binary else y.mean()),
+            "base_score": float(np.clip(mean, 1e-3, 1 - 1e-3) if self.binary else mean),
             "max_depth": depth,
             "eta": self.learning_rate,
             "min_child_weight": 1 if self.binary else 5,
@@ -38,17 +39,20 @@ class Boosting(Tuned):
             "seed": self.seed,
         }
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray) -> None:
+    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray, weights: np.ndarray) -> None:
         masks = self._held_out_masks(y, patients, self.folds)
-        folds = [(mask, _matrix(X[~mask], y[~mask]), _matrix(X[mask])) for mask in masks]
-        tried = [self._boost(depth, y, folds) for depth in self.depths]
+        folds = [(mask, _matrix(X[~mask], y[~mask], weights[~mask]), _matrix(X[mask])) for mask in masks]
+        tried = [self._boost(depth, y, weights, folds) for depth in self.depths]
         _, self.depth_, self.rounds_, self.held_out_ = min(tried, key=lambda result: result[0])
-        booster = xgboost.train(self._settings(self.depth_, y), _matrix(X, y), self.rounds_)
+        everyone = _matrix(X, y, weights)
+        booster = xgboost.train(self._settings(self.depth_, everyone), everyone, self.rounds_)
         self.model_ = booster.save_raw("json").decode()
 
-    def _boost(self, depth: int, y: np.ndarray, folds: list[tuple]) -> tuple[float, int, int, np.ndarray]:
+    def _boost(
+        self, depth: int, y: np.ndarray, weights: np.ndarray, folds: list[tuple]
+    ) -> tuple[float, int, int, np.ndarray]:
         """The best loss at this depth, with the depth, its rounds and its held-out predictions."""
-        boosters = [xgboost.Booster(self._settings(depth, y[~mask]), [train, test]) for mask, train, test in folds]
+        boosters = [xgboost.Booster(self._settings(depth, train), [train, test]) for _, train, test in folds]
         best, done = (np.inf, depth, 0, y), 0
         # The first look comes at once, so that a model with no signal can stay close to the mean.
         for rounds in (1, *range(ROUNDS_PER_LOOK, self.max_rounds + 1, ROUNDS_PER_LOOK)):
@@ -58,7 +62,7 @@ class Boosting(Tuned):
                     booster.update(train, index)
                 held_out[mask] = booster.predict(test)
             done = rounds
-            if (score := float(loss(y, held_out, self.binary))) < best[0]:
+            if (score := float(loss(y, held_out, self.binary, weights))) < best[0]:
                 best = (score, depth, rounds, held_out)
             elif rounds - best[2] >= PATIENCE * ROUNDS_PER_LOOK:
                 break
@@ -75,5 +79,5 @@ class Boosting(Tuned):
         return self._booster().predict(_matrix(X), pred_contribs=True)[:, :-1]
 
 
-def _matrix(X: np.ndarray, y: np.ndarray | None = None) -> xgboost.DMatrix:
-    return xgboost.DMatrix(np.asarray(X, float), y, nthread=1)
+def _matrix(X: np.ndarray, y: np.ndarray | None = None, weights: np.ndarray | None = None) -> xgboost.DMatrix:
+    return xgboost.DMatrix(np.asarray(X, float), y, weight=weights, nthread=1)

@@ -1,5 +1,6 @@
 """From clinical columns to numbers."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -10,8 +11,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 class FeatureEncoder(TransformerMixin, BaseEstimator):
     """Numbers stay, and categories become one-hot, or a single 0/1 where there are two.
 
-    A missing value, or a category that training never saw, takes the training mean.
+    A missing value, or a category that training never saw, takes the training mean. Columns in `logged` are taken as
+    their logarithm.
     """
+
+    def __init__(self, logged: Sequence[str] = ()) -> None:
+        self.logged = logged
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         self.categories_ = {
@@ -38,7 +43,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         outputs = []
         for name, known in self.categories_.items():
             if known is None:
-                outputs.append(X[name].to_numpy(float))
+                numbers = X[name].astype(float)
+                outputs.append(np.log(numbers.where(numbers > 0)) if name in self.logged else numbers)
             else:
                 values = _folded(X[name]).reindex(X.index)
                 outputs += [np.where(values.isin(known), values == category, np.nan) for category in _indicators(known)]

@@ -1,7 +1,8 @@
 """A random forest that resamples patients, tunes itself out of bag and is kept as plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numba
 import numpy as np
@@ -46,12 +47,29 @@ class Tree:
     def predict(self, X: np.ndarray, stops: np.ndarray) -> np.ndarray:
         return self.value[_descend(self.left, self.right, self.feature, self.threshold, self.size, X, stops)]
 
+    def leaves(self, X: np.ndarray) -> np.ndarray:
+        return self.predict(X, np.zeros(1))[0]
+
     def pruned(self, stop: float) -> "Tree":
         splits = (self.left >= 0) & (self.size >= stop)
         kept = np.sort(np.concatenate([[0], self.left[splits], self.right[splits]]))
         left, right = (np.where(splits, np.searchsorted(kept, side), -1)[kept] for side in (self.left, self.right))
         feature, threshold = (np.where(splits, part, 0)[kept] for part in (self.feature, self.threshold))
         return Tree(left, right, feature, threshold, self.size[kept], self.value[kept])
+
+
+def grow(
+    X: np.ndarray, y: np.ndarray, groups: np.ndarray, weights: np.ndarray, trees: int, seed: int, **shape: Any
+) -> Iterator[tuple[Tree, np.ndarray]]:
+    """Trees on bootstrap samples of `groups`, which count from 0, each with the mask of rows that it left out."""
+    rng, count = np.random.RandomState(seed), groups.max() + 1
+    grower = DecisionTreeRegressor(**shape, random_state=rng)
+    for _ in range(trees):
+        weight = np.bincount(rng.randint(count, size=count), minlength=count)[groups] * weights
+        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+            fit = grower.fit(X, y, sample_weight=weight, check_input=False).tree_
+        arrays = fit.children_left, fit.children_right, fit.feature, fit.threshold, fit.weighted_n_node_samples
+        yield Tree(*(array.copy() for array in (*arrays, fit.value.ravel()))), weight == 0
 
 
 class Forest(Tuned):
@@ -73,31 +91,21 @@ class Forest(Tuned):
         self.binary, self.trees, self.seed = binary, trees, seed
         self.max_features, self.min_leaf, self.node_shares = max_features, min_leaf, node_shares
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray) -> None:
-        X, rng, count = _as_trees_see(X), np.random.RandomState(self.seed), patients.max() + 1
-        stops = len(y) * np.array(sorted(self.node_shares, reverse=True))
+    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray, weights: np.ndarray) -> None:
+        X, stops = as_trees_see(X), len(y) * np.array(sorted(self.node_shares, reverse=True))
         total, votes, grown = np.zeros((len(stops), len(y))), np.zeros(len(y)), []
-        grower = DecisionTreeRegressor(
-            max_features=self.max_features,
-            min_samples_leaf=self.min_leaf,
-            min_samples_split=max(2, int(stops[-1] / 2)),
-            random_state=rng,
-        )
-        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
-            for _ in range(self.trees):
-                weight = np.bincount(rng.randint(count, size=count), minlength=count)[patients].astype(float)
-                fit = grower.fit(X, y, sample_weight=weight, check_input=False).tree_
-                arrays = fit.children_left, fit.children_right, fit.feature, fit.threshold, fit.weighted_n_node_samples
-                grown.append(Tree(*(array.copy() for array in (*arrays, fit.value.ravel()))))
-                total += grown[-1].predict(X, stops) * (weight == 0)
-                votes += weight == 0
-        held_out = np.where(votes > 0, total / np.maximum(votes, 1), y.mean())
-        best = loss(y, held_out, self.binary).argmin()
+        shape = {"max_features": self.max_features, "min_samples_leaf": self.min_leaf}
+        smallest = max(2, int(stops[-1] / 2))
+        for tree, out in grow(X, y, patients, weights, self.trees, self.seed, **shape, min_samples_split=smallest):
+            grown.append(tree)
+            total += tree.predict(X, stops) * out
+            votes += out
+        held_out = np.where(votes > 0, total / np.maximum(votes, 1), np.average(y, weights=weights))
+        best = loss(y, held_out, self.binary, weights).argmin()
         self.trees_, self.held_out_ = [tree.pruned(stops[best]) for tree in grown], held_out[best]
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        X, to_the_leaves = _as_trees_see(X), np.zeros(1)
-        return np.mean([tree.predict(X, to_the_leaves)[0] for tree in self.trees_], axis=0)
+        return mean_of_trees(self.trees_, X)
 
     def explain(self, X: np.ndarray) -> np.ndarray:
         import shap  # slow to import, and only a study needs it
@@ -114,8 +122,13 @@ class Forest(Tuned):
             }
             for tree in self.trees_
         ]
-        return shap.TreeExplainer({"trees": trees}).shap_values(_as_trees_see(X).astype(float), check_additivity=False)
+        return shap.TreeExplainer({"trees": trees}).shap_values(as_trees_see(X).astype(float), check_additivity=False)
 
 
-def _as_trees_see(X: np.ndarray) -> np.ndarray:
+def as_trees_see(X: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(X, np.float32)
+
+
+def mean_of_trees(trees: Sequence[Tree], X: np.ndarray) -> np.ndarray:
+    X = as_trees_see(X)
+    return np.mean([tree.leaves(X) for tree in trees], axis=0)

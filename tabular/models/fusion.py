@@ -1,21 +1,33 @@
 """All the models for one target: clinical, image, stacked and averaged."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 
 from tabular.errors import TableError
-from tabular.models.base import Tuned
+from tabular.models.base import Tuned, as_inputs
 from tabular.models.conformal import Interval
 from tabular.models.elastic_net import ElasticNet
 from tabular.models.encoder import FeatureEncoder
-from tabular.models.thresholds import top_left_threshold
+from tabular.models.ensemble import ForwardEnsemble
+from tabular.models.measure_model import MeasureModel
+from tabular.models.thresholds import best_threshold, strict_threshold
 
 DEFAULT_PRIMARY = ("stack_linear", "image", "linear")
+IN_SAMPLE = "_in_sample"
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What fine-tuning keeps of a fitted `Fusion`: how it encodes features, and settings by linear model."""
+
+    encoder: FeatureEncoder
+    stacked: list[str]
+    settings: dict[str, dict]
 
 
 class Fusion(RegressorMixin, BaseEstimator):
@@ -24,10 +36,18 @@ class Fusion(RegressorMixin, BaseEstimator):
     Args:
         families: unfitted models by name.
         scores: the columns of `X` that hold other models' predictions, such as `image`. In `fit` these must come from
-            models that did not see the row's patient. Every other column is a clinical feature.
+            models that did not see the row's patient.
+        measured: unfitted models of measures that were taken on the scans. Each reads the column of `X` with its own
+            name, which holds an array per row, and its prediction is stacked like a score.
+        ensemble: also fit `ensemble`, on the scores, the measured models and the first family. Where `X` has each
+            score for its model's own training rows too, as `image_in_sample`, `ensemble_in_sample` is fitted on those.
         baseline: a feature that alone makes the comparator `baseline_only`.
+        logged: features that enter as their logarithm.
         primary: the model that `predict` uses: the first of these that can be fitted.
         coverage: of the prediction intervals, for a numeric outcome.
+        threshold: `top_left` or `youden`, for a yes/no outcome.
+        specificity: of a second, strict threshold.
+        prior: another site's fit. Given the same columns, the linear models and the ensemble shrink towards its own.
     """
 
     def __init__(
@@ -36,63 +56,130 @@ class Fusion(RegressorMixin, BaseEstimator):
         *,
         binary: bool = False,
         scores: Sequence[str] = (),
+        measured: Mapping[str, Tuned] | None = None,
+        ensemble: ForwardEnsemble | None = None,
         baseline: str | None = None,
+        logged: Sequence[str] = (),
         primary: Sequence[str] = DEFAULT_PRIMARY,
         coverage: float = 0.9,
+        threshold: str = "top_left",
+        specificity: float | None = None,
+        prior: Prior | None = None,
         seed: int = 0,
     ) -> None:
-        self.families, self.binary, self.scores, self.baseline = families, binary, scores, baseline
-        self.primary, self.coverage, self.seed = primary, coverage, seed
+        self.prior = prior
+        self.families, self.binary, self.scores, self.measured = families, binary, scores, measured
+        self.ensemble, self.baseline, self.logged, self.primary = ensemble, baseline, logged, primary
+        self.coverage, self.threshold, self.specificity, self.seed = coverage, threshold, specificity, seed
 
-    def fit(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        y = np.asarray(y, float)
-        self.encoder_ = FeatureEncoder().fit(X.drop(columns=list(self.scores)))
-        self.mean_ = float(y.mean())
+    def fit(
+        self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None, sample_weight: np.ndarray | None = None
+    ) -> Self:
+        y, weights = np.asarray(y, float), np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
+
+        def fitted(model: Any, inputs: Any, **settings: Any) -> Any:
+            return (
+                clone(model).set_params(binary=self.binary, seed=self.seed, **settings).fit(inputs, y, groups, weights)
+            )
+
+        own = {name + IN_SAMPLE: name for name in self.scores if name + IN_SAMPLE in X}
+        self.measured_ = {
+            name: fitted(model, list(X[name]), **self.prior.settings.get(name, {}) if self.prior else {})
+            for name, model in (self.measured or {}).items()
+            if name in X
+        }
+        self.encoder_ = FeatureEncoder(self.logged).fit(X.drop(columns=[*self._stacked, *own]))
+        priors: dict[str, dict] = {}
+        if self.prior and (list(self.prior.encoder.categories_), self.prior.stacked) == (
+            list(self.encoder_.categories_),
+            self._stacked,
+        ):
+            self.encoder_, priors = self.prior.encoder, self.prior.settings
+        self.mean_ = float(np.average(y, weights=weights))
+        scored, clinical = X.assign(**{name: m.held_out_ for name, m in self.measured_.items()}), self._clinical(X)
+        self.models_ = {
+            name: fitted(
+                model,
+                self._inputs(name, scored, clinical)[0],
+                **priors.get(name, {}) if isinstance(model, ElasticNet) else {},
+            )
+            for name, model in self._plan().items()
+        }
+        held_out = self._with_the_rest({name: model.held_out_ for name, model in self.models_.items()}, scored)
+
+        self.ensembles_: dict[str, ForwardEnsemble] = {}
+        candidates = [name for name in (*self._stacked, *list(self.families)[:1]) if name in held_out]
+        if self.ensemble and len(candidates) > 1:
+            ensembles = {"ensemble": fitted(self.ensemble, held_out[candidates], **priors.get("ensemble", {}))}
+            if own:
+                seen = self.predict_all(X.drop(columns=list(own.values())).rename(columns=own))[candidates]
+                ensembles[f"ensemble{IN_SAMPLE}"] = fitted(self.ensemble, seen, members=ensembles["ensemble"].members_)
+            self.ensembles_ = ensembles
+        self._calibrate(held_out.assign(**{name: m.held_out_ for name, m in self.ensembles_.items()}), y, weights)
+        return self
+
+    def predict_all(self, X: pd.DataFrame) -> pd.DataFrame:
+        """A column for each model whose inputs `X` has."""
+        X, clinical = self._scored(X), self._clinical(X)
+        stackable = set(self._stacked) <= set(X)
+        usable = [
+            name for name in self.models_ if clinical is not None and (stackable or not name.startswith("stack_"))
+        ]
+        table = self._with_the_rest(
+            {name: self.models_[name].predict(self._inputs(name, X, clinical)[0]) for name in usable}, X
+        )
+        ensembles = {name: model for name, model in self.ensembles_.items() if set(model.members_) <= set(table)}
+        return table.assign(**{name: model.predict(table) for name, model in ensembles.items()})
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        predictions = self.predict_all(X)
+        return predictions[choose_primary([*self.primary, *self._stacked], list(predictions))].to_numpy()
+
+    def explain(self, X: pd.DataFrame) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+        """By model: the features' values, and their SHAP values. A category's one-hot parts are summed."""
+        explained = {
+            name: m.explain_measures(X[name]) for name, m in self.measured_.items() if isinstance(m, MeasureModel)
+        }
+        X, clinical = self._scored(X), self._clinical(X)
+        for name in [name for name in self.models_ if name != "baseline_only"]:
+            inputs, sources = self._inputs(name, X, clinical)
+            parts = pd.DataFrame(self.models_[name].explain(inputs).T, sources, X.index)
+            explained[name] = X, parts.groupby(level=0, sort=False).sum().T
+        return explained
+
+    def as_prior(self) -> Prior:
+        models = self.models_ | {name: m.model_ for name, m in self.measured_.items() if isinstance(m, MeasureModel)}
+        linear = {name: {"prior": model.coef_.tolist()} for name, model in models.items() if hasattr(model, "coef_")}
+        return Prior(self.encoder_, self._stacked, linear | {name: m.as_prior for name, m in self.ensembles_.items()})
+
+    @property
+    def _stacked(self) -> list[str]:
+        return [*self.scores, *self.measured_]
+
+    def _plan(self) -> dict[str, Tuned]:
         plan: dict[str, Tuned] = {}
         if self.baseline in self.encoder_.sources:
             plan["baseline_only"] = ElasticNet(l1_ratios=[0.0])
         if self.encoder_.sources:
             plan |= self.families
-        if self.scores and (self.encoder_.sources or len(self.scores) > 1):
+        if self._stacked and (self.encoder_.sources or len(self._stacked) > 1):
             plan |= {f"stack_{name}": family for name, family in self.families.items()}
-        clinical = self.encoder_.transform(X)
-        self.models_ = {
-            name: clone(model)
-            .set_params(binary=self.binary, seed=self.seed)
-            .fit(self._inputs(name, X, clinical)[0], y, groups)
-            for name, model in plan.items()
-        }
-        self.calibrate(self._with_the_rest({name: model.held_out_ for name, model in self.models_.items()}, X), y)
-        return self
+        return plan
 
-    def calibrate(self, held_out: pd.DataFrame, y: np.ndarray) -> None:
-        """Set each model's threshold or interval from its predictions for patients that it did not train on."""
-        columns = {name: column.to_numpy() for name, column in held_out.items()}
-        self.thresholds_ = {name: top_left_threshold(y, p) for name, p in columns.items()} if self.binary else {}
-        self.intervals_ = (
-            {} if self.binary else {name: Interval.fit(p, y, self.coverage) for name, p in columns.items()}
-        )
+    def _calibrate(self, held_out: pd.DataFrame, y: np.ndarray, weights: np.ndarray) -> None:
+        """Set each model's thresholds or interval from its predictions for patients that it did not train on."""
+        self.thresholds_, self.strict_thresholds_, self.intervals_ = {}, {}, {}
+        for name, predictions in zip(held_out, held_out.to_numpy().T, strict=True):
+            if not self.binary:
+                self.intervals_[name] = Interval.fit(predictions, y, self.coverage)
+                continue
+            self.thresholds_[name] = best_threshold(y, predictions, weights, self.threshold)
+            if self.specificity:
+                self.strict_thresholds_[name] = strict_threshold(y, predictions, weights, self.specificity)
 
-    def predict_all(self, X: pd.DataFrame) -> pd.DataFrame:
-        """A column for each model whose inputs `X` has."""
-        clinical, scored = self._clinical(X), set(self.scores) <= set(X)
-        usable = [name for name in self.models_ if clinical is not None and (scored or not name.startswith("stack_"))]
-        return self._with_the_rest(
-            {name: self.models_[name].predict(self._inputs(name, X, clinical)[0]) for name in usable}, X
-        )
-
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        predictions = self.predict_all(X)
-        return predictions[choose_primary([*self.primary, *self.scores], list(predictions))].to_numpy()
-
-    def explain(self, X: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        """SHAP values by model, a column per feature. A category's one-hot parts are summed."""
-        explained, clinical = {}, self._clinical(X)
-        for name in [name for name in self.models_ if name != "baseline_only"]:
-            inputs, sources = self._inputs(name, X, clinical)
-            parts = pd.DataFrame(self.models_[name].explain(inputs).T, sources, X.index)
-            explained[name] = parts.groupby(level=0, sort=False).sum().T
-        return explained
+    def _scored(self, X: pd.DataFrame) -> pd.DataFrame:
+        """`X` with each column of measures replaced by its model's prediction."""
+        return X.assign(**{name: model.predict(list(X[name])) for name, model in self.measured_.items() if name in X})
 
     def _clinical(self, X: pd.DataFrame) -> np.ndarray | None:
         return self.encoder_.transform(X) if set(self.encoder_.categories_) <= set(X) else None
@@ -104,17 +191,17 @@ class Fusion(RegressorMixin, BaseEstimator):
             return clinical[:, np.array(sources) == self.baseline], [str(self.baseline)]
         if not model.startswith("stack_"):
             return clinical, sources
-        scores = X[list(self.scores)].to_numpy(float)
-        return np.c_[clinical, logit(scores.clip(1e-4, 1 - 1e-4)) if self.binary else scores], [*sources, *self.scores]
+        return np.c_[clinical, as_inputs(X[self._stacked], self.binary)], [*sources, *self._stacked]
 
     def _with_the_rest(self, fitted: dict[str, np.ndarray], X: pd.DataFrame) -> pd.DataFrame:
         """Add the models that need no fitting, in the order in which results are shown."""
-        scores = {name: X[name].to_numpy(float) for name in self.scores if name in X}
+        scores = {name: X[name].to_numpy(float) for name in self._stacked if name in X}
         alone = {name: values for name, values in fitted.items() if not name.startswith("stack_")}
+        given = [scores[name] for name in self.scores if name in scores]
         averages = {
-            f"average_{name}": (values + np.mean(list(scores.values()), axis=0)) / 2
+            f"average_{name}": (values + np.mean(given, axis=0)) / 2
             for name, values in alone.items()
-            if scores and name != "baseline_only"
+            if given and name != "baseline_only"
         }
         return pd.DataFrame({"constant": self.mean_} | alone | scores | fitted | averages, index=X.index)
 

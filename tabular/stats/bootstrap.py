@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from tabular.predictions import weights_of
+
 
 class Bootstrap:
     """`counts` is (patient, resample): how often each patient is drawn. Resample 0 is the data as they are."""
@@ -16,9 +18,10 @@ class Bootstrap:
     def index(self, patients: pd.Series) -> np.ndarray:
         return self.patients.get_indexer(patients)
 
-    def sums(self, index: np.ndarray, *columns: np.ndarray) -> np.ndarray:
-        """Each column's total in each resample, for rows of the patients at `index`."""
-        return np.array([np.bincount(index, column, len(self.patients)) for column in columns]) @ self.counts
+    def sums(self, rows: pd.DataFrame, *columns: np.ndarray) -> np.ndarray:
+        """Each column's weighted total in each resample, for these rows of the prediction table."""
+        index, weights = self.index(rows["patient"]), weights_of(rows)
+        return np.array([np.bincount(index, column * weights, len(self.patients)) for column in columns]) @ self.counts
 
 
 def summarise(draws: np.ndarray) -> tuple[float, float, float]:

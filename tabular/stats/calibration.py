@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from tabular.predictions import weights_of
+
 NEWTON_STEPS = 25
 
 
@@ -28,12 +30,12 @@ def logistic_slope(truth: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> 
 
 def calibration_curve(rows: pd.DataFrame, bins: int) -> pd.DataFrame:
     """Mean `prediction` and `truth` in equally full bins of one model's rows."""
-    return rows.groupby(pd.qcut(rows["prediction"].rank(method="first"), bins, labels=False))[
-        ["prediction", "truth"]
-    ].mean()
+    groups, weights = pd.qcut(rows["prediction"].rank(method="first"), bins, labels=False).to_numpy(), weights_of(rows)
+    totals = rows[["prediction", "truth"]].mul(weights, axis=0).groupby(groups).sum()
+    return totals.div(np.bincount(groups, weights), axis=0)
 
 
-def net_benefit(truth: np.ndarray, risk: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+def net_benefit(truth: np.ndarray, risk: np.ndarray, weights: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     """True positives per case, less false positives weighted by the odds of the threshold: a decision curve."""
-    acted = risk >= thresholds[:, None]
-    return (acted @ truth - acted @ (1 - truth) * thresholds / (1 - thresholds)) / len(truth)
+    acted = (risk >= thresholds[:, None]) * weights
+    return (acted @ truth - acted @ (1 - truth) * thresholds / (1 - thresholds)) / weights.sum()

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from tabular.models.thresholds import top_left_threshold
-from tabular.predictions import OPTIMISTIC, SIMULATED, SUBGROUPS
+from tabular.models.thresholds import best_threshold
+from tabular.predictions import OPTIMISTIC, SIMULATED, STRICT, SUBGROUPS, weights_of
 from tabular.stats.bootstrap import Bootstrap, mean_of_defined, summarise
 from tabular.stats.calibration import logistic_slope
+from tabular.stats.delong import delong_p
 from tabular.stats.ranking import ranking_scores
 from tabular.task import Outcome
 
@@ -23,6 +24,7 @@ COMPARISON_COLUMNS = (
     "ci_low",
     "ci_high",
     "p",
+    "p_delong",
     "n",
     "note",
 )
@@ -71,21 +73,20 @@ class Scorer:
                     ]
         return pd.DataFrame(records, columns=COLUMNS)
 
-    def compare(self, pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
-        """The gain in R² or AUROC of each (model, reference) pair that the table has, with a two-sided p-value."""
+    def compare(self, pairs: Sequence[tuple[str, str]], by: str | None = None) -> pd.DataFrame:
+        """For each (model, reference) pair in the table, the difference in R², AUROC or `by`, and its p-value."""
         records = []
         for outcome in self.outcomes:
             for split, table in self.table[self.table["target"].isin(outcome.targets)].groupby("split", sort=False):
                 for pair in pairs:
-                    sides, metric = [table[table["model"] == model] for model in pair], main_metric(outcome)
+                    sides, metric = [table[table["model"] == model] for model in pair], by or main_metric(outcome)
                     if not all(len(rows) for rows in sides):
                         continue
                     gain = np.subtract(*(self._draws(outcome, rows, False)[outcome.name][metric] for rows in sides))
                     if np.isfinite(gain[0]):
                         size, note = _cases(sides[0]), _joined(_notes(pd.concat(sides)))
-                        records.append(
-                            (outcome.name, *pair, split, metric, *summarise(gain), _p_value(gain), size, note)
-                        )
+                        tests = _p_value(gain), delong_p(*sides) if outcome.kind == "yes_no" else np.nan
+                        records.append((outcome.name, *pair, split, metric, *summarise(gain), *tests, size, note))
         return pd.DataFrame(records, columns=COMPARISON_COLUMNS)
 
     def _subgroups(self) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -112,26 +113,23 @@ class Scorer:
             }
             if "decision" in rows:
                 truth, decision = rows["truth"].to_numpy(), rows["decision"].to_numpy()
-                overall["accuracy"] = np.divide(
-                    *bootstrap.sums(bootstrap.index(rows["patient"]), truth * decision, truth)
-                )
+                overall["accuracy"] = np.divide(*bootstrap.sums(rows, truth * decision, truth))
             return {outcome.name: overall} | by_target
 
     def _at_own_threshold(self, rows: pd.DataFrame) -> Draws:
         truth, risk = rows["truth"].to_numpy(), rows["prediction"].to_numpy()
-        decided = rows.assign(decision=1.0 * (risk >= top_left_threshold(truth, risk)))
+        decided = rows.assign(decision=1.0 * (risk >= best_threshold(truth, risk)))
         with np.errstate(invalid="ignore", divide="ignore"):
             draws = _decisions(decided, self.bootstraps[rows["split"].iloc[0]])
         return {f"{name}_{OPTIMISTIC}": draws[name] for name in ("accuracy", "precision", "recall")}
 
 
 def _regression(rows: pd.DataFrame, bootstrap: Bootstrap, detailed: bool) -> Draws:
-    index = bootstrap.index(rows["patient"])
     y, p = (rows[name].to_numpy() - rows["truth"].mean() for name in ("truth", "prediction"))
-    count = bootstrap.sums(index, np.ones(len(y)))
+    count = bootstrap.sums(rows, np.ones(len(y)))
 
     def means(*columns: np.ndarray) -> np.ndarray:
-        return bootstrap.sums(index, *columns) / count
+        return bootstrap.sums(rows, *columns) / count
 
     squared, absolute, mean_y, mean_p, yy, pp, py = means((p - y) ** 2, np.abs(p - y), y, p, y * y, p * p, p * y)
     variance = np.where(yy - mean_y**2 > 1e-12, yy - mean_y**2, np.nan)
@@ -146,19 +144,26 @@ def _regression(rows: pd.DataFrame, bootstrap: Bootstrap, detailed: bool) -> Dra
 
 def _binary(rows: pd.DataFrame, bootstrap: Bootstrap, detailed: bool) -> Draws:
     index, truth, risk = bootstrap.index(rows["patient"]), rows["truth"].to_numpy(), rows["prediction"].to_numpy()
-    folds = rows.groupby(["repeat", "fold"]).indices.values()
-    auroc, auprc = mean_of_defined([ranking_scores(truth[at], risk[at], index[at], bootstrap.counts) for at in folds])
-    count, squared, excess = bootstrap.sums(index, np.ones(len(risk)), (risk - truth) ** 2, risk - truth)
+    folds, weights = rows.groupby(["repeat", "fold"]).indices.values(), weights_of(rows)
+    auroc, auprc = mean_of_defined(
+        [ranking_scores(truth[at], risk[at], weights[at], index[at], bootstrap.counts) for at in folds]
+    )
+    count, squared, excess = bootstrap.sums(rows, np.ones(len(risk)), (risk - truth) ** 2, risk - truth)
     draws = {"auroc": auroc, "auprc": auprc, "brier": squared / count, "bias": excess / count}
     if detailed:
-        draws["calibration_slope"] = logistic_slope(truth, risk, bootstrap.counts[index])
-    return draws | (_decisions(rows, bootstrap) if "decision" in rows else {})
+        draws["calibration_slope"] = logistic_slope(truth, risk, bootstrap.counts[index] * weights[:, None])
+    if "decision" in rows:
+        draws |= _decisions(rows, bootstrap)
+    if f"{STRICT}decision" in rows:
+        strict = _decisions(rows.assign(decision=rows[f"{STRICT}decision"]), bootstrap)
+        draws |= {STRICT + name: values for name, values in strict.items()}
+    return draws
 
 
 def _decisions(rows: pd.DataFrame, bootstrap: Bootstrap) -> Draws:
     y, called = rows["truth"].to_numpy(), rows["decision"].to_numpy()
     cells = y * called, (1 - y) * called, y * (1 - called), (1 - y) * (1 - called)
-    hits, false_alarms, misses, cleared = bootstrap.sums(bootstrap.index(rows["patient"]), *cells)
+    hits, false_alarms, misses, cleared = bootstrap.sums(rows, *cells)
     return {
         "accuracy": (hits + cleared) / (hits + false_alarms + misses + cleared),
         "precision": hits / (hits + false_alarms),

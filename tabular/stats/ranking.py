@@ -4,21 +4,25 @@ import numba
 import numpy as np
 
 
-def ranking_scores(truth: np.ndarray, risk: np.ndarray, patient: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def ranking_scores(
+    truth: np.ndarray, risk: np.ndarray, weights: np.ndarray, patient: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
     """(AUROC, average precision) by resample, NaN where one class is absent. `patient` indexes the rows of `counts`."""
     order = np.argsort(-risk, kind="stable")
-    return _sweep(truth[order], risk[order], patient[order], counts)
+    return _sweep(truth[order], risk[order], weights[order], patient[order], counts)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _sweep(truth: np.ndarray, risk: np.ndarray, patient: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _sweep(
+    truth: np.ndarray, risk: np.ndarray, weights: np.ndarray, patient: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
     """Lower the threshold through the sorted rows, adding a trapezium at each distinct risk."""
     resamples = counts.shape[1]
     now, before, areas = np.zeros((2, resamples)), np.zeros((2, resamples)), np.zeros((2, resamples))
     for row in range(len(risk)):
         called, drawn = now[int(truth[row])], counts[patient[row]]
         for draw in range(resamples):
-            called[draw] += drawn[draw]
+            called[draw] += weights[row] * drawn[draw]
         if row + 1 < len(risk) and risk[row + 1] == risk[row]:
             continue
         for draw in range(resamples):

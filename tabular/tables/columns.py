@@ -20,6 +20,14 @@ class Column:
 LETTERS, THICKNESS, DAYS = (0, 100), (50, 2000), (0, 20_000)
 COLUMNS = {
     **{name: Column("text") for name in ("patient", "visit", "scan", "series", "axes", "fold")},
+    **{name: Column("text") for name in ("boundaries", "labels", "ped_mask")},
+    **{name: Column("text") for name in ("perimetry", "retest", "fundus", "faf", "infrared", "landmarks", "point")},
+    **{name: Column("category") for name in ("group", "test_type")},
+    **{name: Column("number", unit="degrees", limits=(-45, 45)) for name in ("x_deg", "y_deg")},
+    **{name: Column("number", unit="dB", limits=(-1, 50)) for name in ("sensitivity", "sensitivity_retest")},
+    "mesopic": Column("number", "Mesopic sensitivity", "dB"),
+    "cyan": Column("number", "Dark-adapted cyan sensitivity", "dB"),
+    "red": Column("number", "Dark-adapted red sensitivity", "dB"),
     **{name: Column("number", unit="µm", limits=(0.5, 2000)) for name in ("axial_um", "lateral_um", "bscan_um")},
     "eye": Column("eye", "Eye"),
     "site": Column("category", "Site"),
@@ -55,7 +63,7 @@ SYNONYMS = {
     "visit_date": "date",
 }
 UNIT_IN_HEADING = re.compile(
-    r"[(\[]\s*(years?|yrs?|(etdrs )?letters|etdrs|logmar|decimal|snellen|[μu]m|mm3?|days)\s*[)\]]$"
+    r"[(\[]\s*(years?|yrs?|(etdrs )?letters|etdrs|logmar|decimal|snellen|[μu]m|mm3?|days|db|deg)\s*[)\]]$"
 )
 LATER_WORD = re.compile(
     r"(^|_)(follow_?up|fu|final|last|post|change|delta|gain|outcome|"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -96,7 +96,7 @@ def _cell_text(cell: Any) -> str:
     return "" if value is None else str(value)
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path | TextIO) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `unguard` removes again."""
 
     def guard(value: Any) -> Any:

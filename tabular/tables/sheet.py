@@ -33,6 +33,7 @@ class Sheet:
         acuity: the notation of plain numbers in acuity columns, or one notation per column.
         worksheet: which sheet of a workbook, where several hold patients.
         rows: the cells, headings first, of a table that is made in memory. `path` then only names it.
+        key: a heading that the table must have.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Sheet:
         encoding: str = "utf-8",
         worksheet: str | None = None,
         rows: list[list[str]] | None = None,
+        key: str = "patient",
     ) -> None:
         self.path, self.acuity, self.date_format = Path(path), acuity, date_format
         self.problems: set[Problem] = set()
@@ -53,7 +55,7 @@ class Sheet:
         self._renames = {heading(theirs): heading(ours) for theirs, ours in _mapping(columns, "columns").items()}
         self._read: dict[tuple[str, Kind], pd.Series] = {}
         pages = [Page("", rows, iter([]))] if rows else open_pages(self.path, encoding)
-        page, header = self._find_header(pages, worksheet)
+        page, header = self._find_header(pages, worksheet, key)
         self._decimal_commas = page.delimiter == ";"
         self._headings = page.top[header]
         self.names = self._names(self._headings)
@@ -84,16 +86,16 @@ class Sheet:
                 names.append(SYNONYMS[name] if SYNONYMS.get(name, name) not in taken else name)
         return names
 
-    def _find_header(self, pages: list[Page], worksheet: str | None) -> tuple[Page, int]:
-        """The fullest row with a `patient` heading, which skips any title and settles the delimiter."""
+    def _find_header(self, pages: list[Page], worksheet: str | None, key: str) -> tuple[Page, int]:
+        """The fullest row with the `key` heading, which skips any title and settles the delimiter."""
         if worksheet is not None and not (pages := [page for page in pages if page.name in (str(worksheet), "")]):
             raise TableError(f"{self.path} has no worksheet named {worksheet!r}.")
         rows = [(page, index, row) for page in pages for index, row in enumerate(page.top) if len(row) <= MAX_COLUMNS]
-        if not (headers := [found for found in rows if "patient" in self._names(found[2])]):
+        if not (headers := [found for found in rows if key in self._names(found[2])]):
             fullest = max((list(filter(None, row)) for _, _, row in rows), key=len, default=[])
             raise TableError(
-                f"{self.path} has no `patient` column. Its headings seem to be: {', '.join(fullest)[:300] or 'none'}. "
-                """Name yours with, for example, --columns '{"Study ID": "patient"}'."""
+                f"{self.path} has no `{key}` column. Its headings seem to be: {', '.join(fullest)[:300] or 'none'}. "
+                + """Name yours with, for example, --columns '{"Study ID": "patient"}'.""" * (key == "patient")
             )
         if len(names := list(dict.fromkeys(page.name for page, _, _ in headers))) > 1:
             raise TableError(
@@ -119,6 +121,11 @@ class Sheet:
                 raise TableError(f"{self.path}, row {number}: a quotation mark is not closed, and swallows later rows.")
             body[number] = row[:width] + [""] * (width - len(row))
         return pd.DataFrame(list(body.values()), index=pd.Index(list(body), name="row"), dtype="str")
+
+    def stop_at_problems(self) -> None:
+        """For a table whose rows cannot be skipped one by one."""
+        if self.problems:
+            raise TableError(f"{self.path}, {min(self.problems)}.")
 
     def __contains__(self, name: str) -> bool:
         return name in self.names

@@ -11,7 +11,7 @@ def network(**head):
     torch.manual_seed(0)
     encoder = Encoder(NAME, size=(32, 32), stages=2, precision="float32")
     net = VolumeNet(encoder, MeanHead(encoder.width, [True, False], **head)).eval()
-    torch.nn.init.normal_(net.head.linear.weight)
+    torch.nn.init.normal_(net.head.weight)
     return net.requires_grad_(False)
 
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amd_transforms import (
-    FindRetina,
+    ColumnForeground,
+    EqualiseContrast,
     FlattenRetina,
     MaskVitreous,
     RandMoved,
@@ -18,6 +19,7 @@ from amd_transforms import (
     SelectBScans,
     Spacing,
     ToVolumed,
+    WaveletEdges,
 )
 
 
@@ -67,10 +69,10 @@ def test_masking_stops_at_the_ilm():
     assert MaskVitreous()(scan).pixels[0, :, 0].tolist() == [0] * 7 + [1] * 13
 
 
-def test_flattening_removes_tilt(eye):
-    level = FlattenRetina()(FindRetina()(eye.scan)).boundaries["ilm"]
+def test_flattening_removes_tilt(eye, segment):
+    level = FlattenRetina()(segment(eye.scan)).boundaries["ilm"]
     sheared = np.stack([np.roll(eye.scan.pixels[:, :, n], n // 5 - 12, axis=1) for n in range(128)], axis=2)
-    tilted = FlattenRetina()(FindRetina()(replace(eye.scan, pixels=sheared))).boundaries["ilm"]
+    tilted = FlattenRetina()(segment(replace(eye.scan, pixels=sheared))).boundaries["ilm"]
     assert np.abs(level - tilted).mean() < 1.5
 
 
@@ -97,3 +99,27 @@ def test_augmentation_draws_once_per_volume():
     assert (first["image"] == first["image"][:, :1]).all()
     assert torch.equal(first["image"], first["mask"])
     assert not torch.equal(first["image"], second["image"])
+
+
+@pytest.mark.parametrize("row", [20, 21])
+def test_a_wavelet_edge_lies_on_the_step_whatever_its_row(row):
+    step = torch.zeros(1, 1, 41, 30)
+    step[..., row:, :] = 1
+    edges = WaveletEdges()(step)[0, 0]
+    assert edges.shape == (41, 30)
+    assert edges.argmax(dim=0).unique().tolist() == [row]
+    assert float(edges.max()) == pytest.approx(40**0.5, rel=1e-4)  # one row in 41, standardised
+
+
+def test_the_foreground_holds_the_retina_and_not_the_vitreous(eye):
+    tissue = ColumnForeground()(torch.from_numpy(eye.scan.brightness())).numpy()
+    rows, lines = np.arange(248)[:, None], eye.scan.boundaries
+    assert tissue[(rows > lines["ilm"][:, None] + 2) & (rows < lines["bm"][:, None])].mean() > 0.97
+    assert tissue[rows < lines["ilm"][:, None] - 3].mean() < 0.25
+
+
+def test_clahe_brings_two_contrasts_together_and_keeps_the_mask(eye):
+    scans = [MaskVitreous()(replace(eye.scan, pixels=eye.scan.brightness() ** gamma)) for gamma in (0.7, 1.4)]
+    first, second = (EqualiseContrast(clip=40)(scan).brightness() for scan in scans)
+    assert np.abs(first - second).mean() < 0.5 * np.abs(scans[0].pixels - scans[1].pixels).mean()
+    assert not first[scans[0].pixels == 0].any()

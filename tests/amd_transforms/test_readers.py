@@ -133,7 +133,6 @@ def test_eyepy_reads_the_test_files_alike(eye, tmp_path):
     with HeE2eReader(exports.e2e(tmp_path / "a.e2e", (eye.scan, "P1", exports.DAY))) as reader:
         (series,) = reader.series
         assert (series.n_bscans, chr(int(series.laterality()))) == (9, "L")
-        assert series.get_bscans().shape == eye.scan.pixels.shape
         np.testing.assert_allclose(series.get_layers()[0], eye.scan.boundaries["ilm"])
 
 

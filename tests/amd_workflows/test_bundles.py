@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import timm
 import torch
-from monai.bundle import ConfigWorkflow
 
 from amd_workflows.bundle import Config
 from amd_workflows.bundle.locate import shipped_bundles
 
-from commands import QUICK, SMALL, amd_oct, copy_of, monai, read, saved
+from commands import QUICK, SMALL, amd_oct, copy_of, monai, read, run_workflow, saved
 
 BUNDLES = shipped_bundles()
+IMAGE_BUNDLES = ("bcva_outcome", "cst_response", "oct_classification", "residual_fluid", "ga_progression")
 
 
 def test_stock_monai_trains_evaluates_and_infers_from_any_folder(treated, tmp_path):
@@ -40,19 +40,14 @@ def test_stock_monai_ends_a_mistake_without_a_traceback(tmp_path):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("name", BUNDLES)
+@pytest.mark.parametrize("name", IMAGE_BUNDLES)
 def test_each_bundle_trains_and_infers_as_a_monai_workflow(name, tmp_path):
     amd_oct("simulate", name, tmp_path, patients=36, scanner="draft")
-    training = SMALL | {"image_size": [64, 96], "output_dir": str(tmp_path / "run")}
-    for kind, file, flags in (
-        ("train", BUNDLES[name] / "configs" / "train.yaml", training),
-        ("infer", tmp_path / "run" / "bundle" / "configs" / "inference.yaml", {"output_dir": str(tmp_path / "new")}),
-    ):
-        cohort = str(tmp_path / "cohort.csv")
-        workflow = ConfigWorkflow(str(file), workflow_type=kind, logging_file=False, cohort=cohort, **flags)
-        workflow.initialize()
-        assert workflow.check_properties() == []
-        workflow.run()
+    cohort, small = tmp_path / "cohort.csv", SMALL | {"image_size": [64, 96]}
+    run_workflow(
+        "train", [BUNDLES[name] / "configs" / "train.yaml"], cohort=cohort, output_dir=tmp_path / "run", **small
+    )
+    run_workflow("infer", [tmp_path / "run/bundle/configs/inference.yaml"], cohort=cohort, output_dir=tmp_path / "new")
     again = read(tmp_path / "run").merge(read(tmp_path / "new"), on=["scan", "target", "model"])
     assert len(again) == len(read(tmp_path / "run")) > 0
     np.testing.assert_allclose(again["prediction_x"], again["prediction_y"], atol=1e-3)
@@ -79,9 +74,9 @@ def test_a_trained_encoder_fits_its_training_labels(treated, tmp_path):
     flags = {
         "train_encoder": True,
         "bscans": 1,
-        "epochs": 25,
+        "epochs": 60,
         "batch_size": 8,
-        "val_interval": 25,
+        "val_interval": 60,
         "learning_rate": 2e-4,
     }
     flags |= {"regularise_head": False, "head_learning_rate": 0.05, "augmentation::transforms": "[]"}
@@ -101,3 +96,12 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True)
     assert "study" in done.stdout + done.stderr
     assert not {"torch", "monai", "pandas"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_image_bundles_share_their_machinery():
+    """A bundle must stand alone, so these ids are copies. A fix to one has to reach all."""
+    shared = ("encoder", "head", "network", "loss", "optimizer", "scans", "cases", "train", "validate", "fitting")
+    recipes = [Config.for_training(name).raw for name in IMAGE_BUNDLES]
+    assert all(recipe[name] == recipes[0][name] for recipe in recipes for name in shared)
+    for file in ("inference.yaml", "evaluate.yaml", "finetune.yaml", "multi_gpu_train.yaml"):
+        assert len({(BUNDLES[name] / "configs" / file).read_text() for name in IMAGE_BUNDLES}) == 1

@@ -15,7 +15,7 @@ def test_outcomes_make_it_an_external_validation_and_change_no_prediction(acuity
     assert set(read(tmp_path / "scored", "metrics")["split"]) == {"external"}
     assert not (tmp_path / "blind" / "metrics.csv").exists()
     both = read(tmp_path / "blind").merge(read(tmp_path / "scored"), on=["patient", "model"])
-    assert len(both) == 3 * 12
+    assert len(both) == 3 * 13
     np.testing.assert_allclose(both["prediction_x"], both["prediction_y"])
 
 

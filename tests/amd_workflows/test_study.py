@@ -22,7 +22,9 @@ def test_a_run_has_the_documented_files(acuity_run):
         == "patient eye visit scan split repeat fold target model truth prediction lower upper"
     )
     assert " ".join(metrics.columns[:9]) == "target model split subgroup metric value ci_low ci_high n"
-    assert predictions["model"].value_counts().to_dict() == dict.fromkeys({*TEN, "constant", "baseline_only"}, 48)
+    assert predictions["model"].value_counts().to_dict() == dict.fromkeys(
+        {*TEN, "constant", "baseline_only", "biomarkers"}, 48
+    )
     assert {"all", "sex=F", "site=North"} <= set(metrics["subgroup"])
     assert set(metrics["note"]) == {"simulated"}
     stack = predictions.query("model == 'stack_linear'")
@@ -107,7 +109,7 @@ def test_fusing_a_studys_own_scores_repeats_it(acuity_run, treated, tmp_path):
         output_dir=tmp_path / "a",
         **QUICK,
     )
-    assert score(tmp_path / "a", "stack_linear", "r2") == pytest.approx(score(acuity_run, "stack_linear", "r2"))
+    assert score(tmp_path / "a", "average_linear", "r2") == pytest.approx(score(acuity_run, "average_linear", "r2"))
     assert set(read(tmp_path / "a")["note"]) == {"simulated"}
     amd_oct("fuse", "bcva_outcome", predictions=image, cohort=treated, output_dir=tmp_path / "b", **QUICK)
     assert "This figure is optimistic" in (tmp_path / "b" / "report.html").read_text()

@@ -2,13 +2,15 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
+from monai.bundle import ConfigWorkflow
 
 from amd_workflows.cli import main
 
 SMALL = {"encoder_name": "resnet18.a1_in1k", "image_size": "[64,96]", "folds": 3, "inner_folds": 2, "resamples": 100}
-QUICK = SMALL | {"repeats": 1, "sidecar::families::forest::trees": 20, "sidecar::families::xgboost::max_rounds": 20}
+QUICK = SMALL | {"repeats": 1, "fusion::families::forest::trees": 20, "fusion::families::xgboost::max_rounds": 20}
 
 
 def arguments(words, flags):
@@ -22,6 +24,15 @@ def amd_oct(*words, **flags):
 def monai(folder, *words, **flags):
     command = [sys.executable, "-m", "monai.bundle", *arguments(words, flags)]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def run_workflow(kind, files, **flags):
+    """As `python -m monai.bundle run` does, without the wait for a new process."""
+    flags = {name: str(value) if isinstance(value, Path) else value for name, value in flags.items()}
+    workflow = ConfigWorkflow(list(map(str, files)), workflow_type=kind, logging_file=False, **flags)
+    workflow.initialize()
+    assert workflow.check_properties() == []
+    workflow.run()
 
 
 def read(run, name="predictions"):

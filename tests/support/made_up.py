@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tabular import Boosting, ElasticNet, Forest, Sheet, Sidecar, define_task, read_cohort
+from tabular import Boosting, ElasticNet, Forest, Fusion, Sheet, Sidecar, define_task, read_cohort
 
 
 def sheet_of(table, **options):
@@ -39,4 +39,4 @@ def cohort_of(table, target="y", features="x,sex"):
 
 def quick_sidecar(**settings):
     families = {"linear": ElasticNet(), "forest": Forest(trees=20), "xgboost": Boosting(max_rounds=30)}
-    return Sidecar(families, **settings)
+    return Sidecar(Fusion(families, **settings))

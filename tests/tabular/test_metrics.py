@@ -47,7 +47,7 @@ def test_binary_metrics_match_independent_ones():
 @given(st.integers(0, 10_000))
 def test_weighted_ranking_scores_match_scikit_learn_with_ties(seed):
     counts, risk = np.random.default_rng(seed).integers(0, 4, (200, 1)).astype(float), RISK.round(1)
-    auroc, auprc = ranking_scores(TRUTH, risk, np.arange(200), counts)[:, 0]
+    auroc, auprc = ranking_scores(TRUTH, risk, np.ones(200), np.arange(200), counts)[:, 0]
     assert auroc == pytest.approx(reference.roc_auc_score(TRUTH, risk, sample_weight=counts[:, 0]))
     assert auprc == pytest.approx(reference.average_precision_score(TRUTH, risk, sample_weight=counts[:, 0]))
 
@@ -84,5 +84,5 @@ def test_subgroups_are_scored_on_their_own_rows():
 
 
 def test_net_benefit_by_hand():
-    benefit = net_benefit(np.array([1, 1, 0, 0, 0]), np.array([0.9, 0.1, 0.5, 0.3, 0.1]), np.array([0.2]))
+    benefit = net_benefit(np.array([1, 1, 0, 0, 0]), np.array([0.9, 0.1, 0.5, 0.3, 0.1]), np.ones(5), np.array([0.2]))
     assert benefit == pytest.approx(1 / 5 - 2 / 5 * 0.25)

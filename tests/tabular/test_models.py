@@ -11,7 +11,7 @@ from tabular import Boosting, ElasticNet, FeatureEncoder, Forest
 from tabular.models.conformal import Interval
 from tabular.models.elastic_net import elastic_path
 from tabular.models.ridge_penalty import STRENGTHS, choose_penalty
-from tabular.models.thresholds import top_left_threshold
+from tabular.models.thresholds import best_threshold
 
 from made_up import clinic
 
@@ -22,10 +22,10 @@ Y = X[:, 0] + 2 * np.abs(X[:, 1]) + rng.normal(size=600)
 
 @pytest.mark.parametrize("ratio", [0.1, 1.0])
 def test_the_path_matches_scikit_learn(ratio):
-    ours = elastic_path(X, Y, False, np.array([1, 0.05]), ratio)[-1]
+    ours = elastic_path(X, Y, np.ones(len(Y)), 0 * Y, False, np.array([1, 0.05]), ratio)[-1]
     theirs = linear_model.ElasticNet(alpha=0.05, l1_ratio=ratio, tol=1e-10).fit(X, Y)
     np.testing.assert_allclose(ours, [*theirs.coef_, theirs.intercept_], atol=1e-5)
-    ours = elastic_path(X, 1.0 * (Y > 2), True, np.array([1, 0.02]), ratio)[-1]
+    ours = elastic_path(X, 1.0 * (Y > 2), np.ones(len(Y)), 0 * Y, True, np.array([1, 0.02]), ratio)[-1]
     theirs = linear_model.LogisticRegression(C=1 / (600 * 0.02), l1_ratio=ratio, solver="saga", tol=1e-8).fit(X, Y > 2)
     np.testing.assert_allclose(ours, [*theirs.coef_[0], *theirs.intercept_], atol=1e-3)
 
@@ -87,4 +87,4 @@ def test_the_threshold_is_nearest_the_corner():
     def distance(cut):
         return np.hypot((risk[truth] < cut).mean(), (risk[~truth] >= cut).mean())
 
-    assert distance(top_left_threshold(truth, risk)) == min(map(distance, risk))
+    assert distance(best_threshold(truth, risk)) == min(map(distance, risk))

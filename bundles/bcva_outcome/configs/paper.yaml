@@ -23,15 +23,14 @@ preprocessing:
   transforms:
   - _target_: amd_transforms.LoadScand
   - {_target_: amd_transforms.SelectBScansd, count: "@bscans", step_um: "@bscan_step_um"}
+  - {_target_: amd_transforms.SegmentRetinad, network: "@segmenter"}
   - _target_: amd_transforms.RemoveWedgesd
-  - _target_: amd_transforms.FindRetinad
   - _target_: amd_transforms.MaskVitreousd
   - {_target_: amd_transforms.Resampled, size: "@image_size", field_um: "@field_um"}
   - _target_: amd_transforms.ToVolumed
 augmentation::transforms::0::shift: [50, 25]
 
 encoder::update_batch_norm: true
-head::dropout: "@dropout"
 head::pool: predictions
 loss::l1: "@l1"
 loss::squared_weight: 1.0

@@ -14,14 +14,21 @@ dataset_dir: $@config.require('cohort').parent
 cohort: null
 output_dir: runs/predictions
 overwrite: false
+trust_code: false
 cache_dir: null  # $AMD_OCT_CACHE, or ~/.cache/amd-oct
 device: $'cuda' if torch.cuda.is_available() else 'cpu'
 precision: auto
 workers: 0
+scheduler: null  # a Dask cluster's address
 resamples: 1000
 seed: 0
 horizon_days: null
 allow_other_horizon: false
+prevalence: null  # in the population, where the table is a case-control sample
+incidences: [0.0075, 0.015, 0.03, 0.05]  # for the trial-enrichment table, where the model has a strict threshold
+operating_point: balanced  # or strict, for the decisions in ranking.csv
+saliency: false
+saliency_method: auto  # cam or backpropagation
 
 # How to read the table and the scans
 columns: null  # your headings, as {"Study ID": "patient"}
@@ -38,8 +45,8 @@ skip_invalid: false  # leave out rows with a problem, instead of stopping
 
 preprocessing: null
 network_def: null
-has_network: true
-network: $@network_def.to(@device)
+uses_scans: true
+network: $amd_workflows.bundle.with_weights(@network_def, @bundle_root / 'models' / 'model.pt', @device)
 sidecar:
   _target_: tabular.load_sidecar
   path: $@bundle_root / 'models' / 'sidecar.json'
@@ -50,6 +57,7 @@ run_folder:
   overwrite: "@overwrite"
   inputs: ["@cohort", "@bundle_root"]
   trains: false
+  refreshes: $amd_workflows.predict.screened(@cohort, @bundle_root)
 sheet:
   _target_: amd_workflows.data.open_cases
   path: $@config.require('cohort')
@@ -63,6 +71,7 @@ scans:
   _target_: amd_workflows.data.ScanStore
   preprocessing: "@preprocessing"
   cache_dir: "@cache_dir"
+  scheduler: "@scheduler"
   axes: "@axes"
   axial_um: "@axial_um"
   lateral_um: "@lateral_um"
@@ -73,10 +82,11 @@ cases:
   sheet: "@sheet"
   sidecar: "@sidecar"
   scans: "@scans"
-  has_network: "@has_network"
+  uses_scans: "@uses_scans"
   skip_invalid: "@skip_invalid"
   horizon_days: "@horizon_days"
   allow_other_horizon: "@allow_other_horizon"
+  prevalence: "@prevalence"
 dataset:
   _target_: amd_workflows.data.CaseDataset
   cases: "@cases"
@@ -88,15 +98,7 @@ dataloader:
   collate_fn: $amd_workflows.data.pad_collate
 inferer:
   _target_: SimpleInferer
-handlers:
-- _target_: CheckpointLoader
-  load_path: $str(@bundle_root / 'models' / 'model.pt')
-  load_dict: {model: "@network"}
-  map_location: "@device"
-  strict: true
-- _target_: ignite.handlers.ProgressBar
-  desc: Predicting
-  delay: 1
+handlers: []
 evaluator:
   _target_: amd_workflows.engines.Evaluator
   device: "@device"
@@ -104,7 +106,7 @@ evaluator:
   network: "@network"
   inferer: "@inferer"
   val_handlers: "@handlers"
-scores: $@evaluator.scores(@cases, amd_workflows.predict.everyone(@cases))
+scores: $amd_workflows.predict.network_scores(@config)
 
 inference:
 - $amd_workflows.predict.save_predictions(@config, @scores)

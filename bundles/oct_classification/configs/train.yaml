@@ -20,6 +20,7 @@ cache_dir: null  # $AMD_OCT_CACHE, or ~/.cache/amd-oct
 device: $'cuda' if torch.cuda.is_available() else 'cpu'
 precision: auto
 workers: 0
+scheduler: null  # a Dask cluster's address
 resamples: 1000
 seed: 0
 
@@ -27,6 +28,12 @@ seed: 0
 target: diagnosis  # one column, or several with commas
 features: []
 horizon_days: null  # days from baseline to the outcome, where the table does not say
+graded: []  # columns of graders' findings, which join the network's last layer
+prevalence: null  # in the population, where the cohort is a case-control sample
+protocol: null  # where set, only its rows train, and the model is then carried over to each other protocol
+pretrained: null  # a trained bundle to fine-tune
+allow_other_horizon: false
+trust_code: false  # run code in that bundle which is not the toolkit's
 
 # How to read the table and the scans
 columns: null  # your headings, as {"Study ID": "patient"}
@@ -48,8 +55,21 @@ repeats: null  # three; one for a large cohort or a trained encoder
 inner_folds: 5
 nested: true
 test_share: 0.0
+transfer_test_share: 0.0  # the same, for the other protocols
 ensemble: false  # save the folds' networks, not one refit
+best_epoch: false  # keep the epoch that is best on the held-out fold, which makes its figures optimistic
 report_optimistic: false
+threshold: top_left  # or youden
+specificity: null  # of a second, strict threshold, such as 0.98
+incidences: [0.0075, 0.015, 0.03, 0.05]  # for the trial-enrichment table, which needs that threshold
+
+# For `amd-oct search`
+search_space:
+  encoder_stages: [1, 2, 3, 4]
+  attention: [false, true]
+  clahe: [false, true]
+validation_share: 0.0  # of the development patients, to judge trials on; with 0, all folds
+tuned_on: null  # written by the search, so that a study knows its test set
 
 # The image model
 bscans: 17  # at most
@@ -57,25 +77,34 @@ image_size: [224, 336]
 encoder_name: convnext_tiny.fb_in22k
 encoder_stages: 3
 encoder_weights: null  # a file, for a machine with no network
+clahe: false
+attention: false  # weigh the B-scans, instead of averaging them
+use_position: true
+dropout: 0.0
 regularise_head: true
 train_encoder: false
 epochs: 10
-batch_size: 2  # this and the next three apply where the encoder trains
+batch_size: 2  # this and the next five apply where the encoder trains
+ppi: false  # proactive pseudo-intervention
+weight_decay: 0.01
 per_bscan: false
 learning_rate: 2.0e-5
 head_learning_rate: 2.0e-4
 
+segmenter_model: retina_segmentation  # or a run that fine-tuned it
+segmenter: {_target_: amd_workflows.bundle.load_segmenter, model: "@segmenter_model", precision: "@precision", device: "@device"}
 preprocessing:
   _target_: Compose
   transforms:
   - _target_: amd_transforms.LoadScand
   - {_target_: amd_transforms.SelectBScansd, count: "@bscans"}
+  - {_target_: amd_transforms.SegmentRetinad, network: "@segmenter"}
   - _target_: amd_transforms.RemoveWedgesd
-  - _target_: amd_transforms.FindRetinad
   - _target_: amd_transforms.MaskVitreousd
   - {_target_: amd_transforms.FlattenRetinad, keep: 0.6}
   - {_target_: amd_transforms.Resampled, size: "@image_size"}
   - _target_: amd_transforms.ScaleBrightnessd
+  - {_target_: amd_transforms.EqualiseContrastd, _disabled_: $not @clahe}
   - _target_: amd_transforms.ToVolumed
 augmentation:
   _target_: Compose
@@ -83,14 +112,19 @@ augmentation:
   - {_target_: amd_transforms.RandMoved, angles: [0, 5, -5], shift: [15, 15]}
 
 encoder:
-  _target_: amd_networks.Encoder
+  _target_: amd_networks.make_encoder
   name: "@encoder_name"
   size: "@image_size"
   stages: "@encoder_stages"
   precision: "@precision"
 binary_outputs: $@task.binary
+graded_inputs: $len(@task.graded)
 head:
-  _target_: amd_networks.MeanHead
+  _target_: amd_networks.make_head
+  attention: "@attention"
+  use_position: "@use_position"
+  dropout: "@dropout"
+  graded: "@graded_inputs"
   features: $@encoder.width
   binary: "@binary_outputs"
 network_def:
@@ -105,9 +139,15 @@ network:
   features: "@feature_store"
   train_encoder: "@train_encoder"
   regularise: "@regularise_head"
+  source: "@source"
 loss:
   _target_: amd_networks.OutcomeLoss
   head: "@head"
+intervention:
+  _target_: amd_networks.PseudoIntervention
+  _disabled_: $not @ppi
+  network: "@network_def"
+  loss: "@loss"
 optimizer: $@encoder_optimizer if @train_encoder else @head_optimizer
 head_optimizer:
   _target_: torch.optim.LBFGS
@@ -119,7 +159,7 @@ encoder_optimizer:
   _target_: torch.optim.AdamW
   _requires_: "@network"
   params:
-  - {params: $@encoder.parameters(), lr: "@learning_rate"}
+  - {params: $@encoder.parameters(), lr: "@learning_rate", weight_decay: "@weight_decay"}
   - {params: $@head.parameters(), lr: "@head_learning_rate", weight_decay: 0}
 lr_scheduler:
   _target_: torch.optim.lr_scheduler.CosineAnnealingLR
@@ -127,21 +167,27 @@ lr_scheduler:
   T_max: "@epochs"
 
 # The clinical and fused models
-sidecar:
-  _target_: tabular.Sidecar
+fusion:
+  _target_: tabular.Fusion
   families:
     linear: {_target_: tabular.ElasticNet}
     forest: {_target_: tabular.Forest}
     xgboost: {_target_: tabular.Boosting}
   primary: [stack_linear, image, linear]  # the first that the table allows
   coverage: 0.9
+  threshold: "@threshold"
+  specificity: "@specificity"
   seed: "@seed"
+sidecar:
+  _target_: tabular.Sidecar
+  fusion: "@fusion"
+  priors: $@source and @source.priors
 
 simulation:
   _target_: amd_workflows.simulate.DiagnosisCohort
 
 # From the table to batches
-input_files: ["@cohort", "@encoder_weights"]
+input_files: ["@cohort", "@encoder_weights", "@pretrained"]
 run_folder:
   _target_: amd_workflows.data.RunFolder
   path: "@output_dir"
@@ -162,7 +208,10 @@ task:
   target: "@target"
   kind: classification
   features: "@features"
+  graded: "@graded"
   horizon_days: "@horizon_days"
+  protocol: "@protocol"
+  prevalence: "@prevalence"
 use_scans: true
 listed:
   _target_: tabular.read_cohort
@@ -173,6 +222,7 @@ scans:
   _target_: amd_workflows.data.ScanStore
   preprocessing: "@preprocessing"
   cache_dir: "@cache_dir"
+  scheduler: "@scheduler"
   axes: "@axes"
   axial_um: "@axial_um"
   lateral_um: "@lateral_um"
@@ -182,6 +232,11 @@ cases:
   cohort: "@listed"
   scans: $@scans if @use_scans else None
   skip_invalid: "@skip_invalid"
+source:
+  _target_: amd_workflows.bundle.load_source
+  model: "@pretrained"
+  cases: "@cases"
+  allow_other_horizon: "@allow_other_horizon"
 splits:
   _target_: tabular.Splits
   cohort: "@cases"
@@ -189,6 +244,7 @@ splits:
   repeats: $@repeats or (1 if @train_encoder else None)
   inner_folds: "@inner_folds"
   test_share: "@test_share"
+  tuned_on: "@tuned_on"
   seed: "@seed"
 partition: $@splits.fold(@fold)
 feature_store:
@@ -206,13 +262,14 @@ summary_writer:
 val_interval: 1
 
 train:
+  preprocessing: "@augmentation"  # on top of the cached `preprocessing`
   dataset:
     _target_: amd_workflows.data.CaseDataset
     cases: "@cases"
     scans: "@scans"
     rows: $@partition.train
     features: $None if @train_encoder else @feature_store
-    transform: "@augmentation"
+    transform: "@train::preprocessing"
     per_bscan: $@per_bscan and @train_encoder
   dataloader:
     _target_: DataLoader
@@ -232,8 +289,11 @@ train:
     _disabled_: $not @train_encoder
     validator: "@validate::evaluator"
     interval: "@val_interval"
-  - _target_: ignite.handlers.ProgressBar
-    _disabled_: $not @train_encoder
+  - _target_: amd_workflows.engines.KeepBestEpoch
+    _disabled_: $not @best_epoch or @partition.split == 'test'
+    network: "@network"
+    evaluator: "@validate::evaluator"
+  - {_target_: amd_workflows.engines.ShowProgress, what: Training}
   - _target_: TensorBoardStatsHandler
     summary_writer: "@summary_writer"
     tag_name: train_loss
@@ -246,6 +306,7 @@ train:
     network: "@network"
     optimizer: "@optimizer"
     loss_function: "@loss"
+    intervention: "@intervention"
     inferer: "@train::inferer"
     train_handlers: "@train::handlers"
 

@@ -1,0 +1,40 @@
+"""A model of named measures that were taken on the scans."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from tabular.models.base import Tuned
+from tabular.models.encoder import FeatureEncoder
+
+
+def as_table(records: Any) -> pd.DataFrame:
+    """From one structured array for each row."""
+    return pd.DataFrame(np.concatenate(list(records)))
+
+
+class MeasureModel(Tuned):
+    """Fits `model` on the measures. A missing one takes the training mean. `prior` is passed to a linear model."""
+
+    def __init__(self, model: Tuned, *, prior: list[float] | None = None, binary: bool = False, seed: int = 0) -> None:
+        self.model, self.prior, self.binary, self.seed = model, prior, binary, seed
+
+    def _inputs(self, X: Any) -> np.ndarray:
+        table = as_table(X)
+        self.encoder_ = FeatureEncoder().fit(table)
+        return self.encoder_.transform(table)
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray, weights: np.ndarray) -> None:
+        settings = {"binary": self.binary, "seed": self.seed} | ({"prior": self.prior} if self.prior else {})
+        self.model_ = clone(self.model).set_params(**settings).fit(X, y, patients, weights)
+        self.held_out_ = self.model_.held_out_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.model_.predict(self.encoder_.transform(as_table(X)))
+
+    def explain_measures(self, X: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The measures, and their SHAP values."""
+        table = as_table(X).set_axis(X.index)
+        return table, pd.DataFrame(self.model_.explain(self.encoder_.transform(table)), X.index, self.encoder_.sources)

@@ -1,0 +1,48 @@
+"""The FFT model of the PRECISE study."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabular.models.base import Tuned
+from tabular.models.elastic_net import ElasticNet
+
+
+class SpectrumLasso(Tuned):
+    """A lasso on the `strongest` share of frequencies. Each row of `X` is an array of (B-scan, frequency).
+
+    Every B-scan trains with its eye's label, and an eye's prediction is the mean over its B-scans.
+    """
+
+    def __init__(
+        self,
+        *,
+        binary: bool = False,
+        strongest: float = 0.15,
+        strengths: Sequence[float] = tuple(np.geomspace(0.3, 0.005, 9).tolist()),
+        folds: int = 5,
+        seed: int = 0,
+    ) -> None:
+        self.binary, self.strongest, self.strengths, self.folds, self.seed = binary, strongest, strengths, folds, seed
+
+    def _inputs(self, X: Any) -> np.ndarray:
+        return pd.Series(list(X), dtype=object).to_numpy()
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, patients: np.ndarray, weights: np.ndarray) -> None:
+        amplitude = np.sum([spectra.mean(axis=0, dtype=float) for spectra in X], axis=0)
+        self.frequencies_ = np.sort(np.argsort(amplitude)[-max(1, round(self.strongest * len(amplitude))) :])
+        bscans, eye = self._by_bscan(X)
+        self.lasso_ = ElasticNet(
+            binary=self.binary, l1_ratios=[1.0], strengths=self.strengths, folds=self.folds, seed=self.seed
+        ).fit(bscans, y[eye], patients[eye], (weights / np.bincount(eye))[eye])
+        self.held_out_ = np.bincount(eye, self.lasso_.held_out_) / np.bincount(eye)
+
+    def predict(self, X: Any) -> np.ndarray:
+        bscans, eye = self._by_bscan(X)
+        return np.bincount(eye, self.lasso_.predict(bscans)) / np.bincount(eye)
+
+    def _by_bscan(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        eye = np.repeat(np.arange(len(X)), [len(spectra) for spectra in X])
+        return np.concatenate([spectra[:, self.frequencies_] for spectra in X], dtype=float), eye
