@@ -76,7 +76,11 @@ class Encoder(nn.Module):
             return self.backbone.forward_intermediates(colour, indices=self.stages, intermediates_only=True)
 
     def forward(self, bscans: Tensor) -> Tensor:
-        chunks = [bscans] if self.training or bscans.device.type != "cpu" else bscans.split(CHUNK)
+        chunks = (
+            [bscans]
+            if self.training or bscans.device.type != "cpu"
+            else bscans.tensor_split(max(round(len(bscans) / CHUNK), 1))
+        )
         return torch.cat([pooled(self.maps(chunk)) for chunk in chunks])
 
 

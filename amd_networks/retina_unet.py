@@ -34,8 +34,8 @@ class RetinaUNet(UNet):
         return resolve_precision(self.precision, next(self.parameters()).device)
 
     def forward(self, x: Tensor) -> Tensor:
-        spread, mean = torch.std_mean(x, dim=(2, 3), keepdim=True)
-        standard = (x - mean) / spread.clamp_min(1e-4)
+        centred = x - x.mean(dim=(2, 3), keepdim=True)
+        standard = centred / centred.square().mean(dim=(2, 3), keepdim=True).sqrt().clamp_min(1e-4)
         light = (nn.functional.avg_pool2d(standard, 4).relu().square() + 1e-3).cumsum(dim=2)
         passed = nn.functional.interpolate(2 * light / light[:, :, -1:] - 1, scale_factor=4, mode="bilinear")
         inputs = torch.cat([standard, passed], dim=1).contiguous(memory_format=torch.channels_last)

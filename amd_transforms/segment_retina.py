@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import torch
 from monai.transforms import Transform
+from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
 
 from amd_transforms.dictionary import Keyed
@@ -19,7 +20,7 @@ from amd_transforms.shortest_path import shortest_path
 
 AXIAL_UM, LATERAL_UM, MULTIPLE = 7.5, 23.0, 32  # what the network expects
 USUAL_SIDE = 256  # devices image about 2 mm by 6 mm, which is this many of those pixels
-CHUNK, SURE, STEP_COST, NEAR = 4, 5.0, 1.0, 3
+CHUNK, SURE, STEP_COST, NEAR, STIFFNESS = 4, 5.0, 1.0, 3, 1000.0
 MIN_CONTRAST = 0.5  # of the retina over the rest of its B-scan, in SD
 MIN_PED_UM = (350, 25)  # width and height; a smaller elevation is a druse
 MIN_FLUID_PIXELS = 4
@@ -56,24 +57,35 @@ def target_maps(boundaries: np.ndarray, labels: np.ndarray | None, depth: int) -
     return np.concatenate([below, lesions])
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def _trace(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest smooth boundary in a map of "below" logits, and the share of each column that disagrees with it."""
-    depth, width = logits.shape
-    cost = np.zeros((depth + 1, width), np.float32)
-    for row in range(depth):
+    """The likeliest smooth boundary in a map of "below" logits, and the rows of each column that disagree with it."""
+    (depth, width), top, bottom = logits.shape, 0, len(logits)
+    while top < depth - 1 and not np.any(logits[top] >= -SURE):
+        top += 1
+    while bottom > top + 1 and not np.any(logits[bottom - 1] <= SURE):
+        bottom -= 1
+    cost = np.zeros((bottom - top + 1, width), np.float32)
+    for row in range(top, bottom):
         for column in range(width):
-            cost[row + 1, column] = cost[row, column] + min(max(logits[row, column], -SURE), SURE)
-    path, rows, doubt = shortest_path(cost, STEP_COST), np.empty(width), np.zeros(width)
-    for column in range(width):
-        rows[column] = path[column]
-        for row in range(max(path[column] - 8 * NEAR, 0), min(path[column] + 8 * NEAR, depth)):
+            cost[row - top + 1, column] = cost[row - top, column] + min(max(logits[row, column], -SURE), SURE)
+    path, doubt = top + shortest_path(cost, STEP_COST), np.zeros(width)
+    rows = path.astype(np.float64)
+    for row in range(top, bottom):
+        for column in range(width):
             side = 1 if row >= path[column] else -1
             if side * logits[row, column] < SURE:
-                against = 1 / (1 + np.exp(side * logits[row, column]))
+                against = 1 / (1 + np.exp(np.float32(side) * logits[row, column]))
                 doubt[column] += against
                 rows[column] += side * against * (-NEAR <= row - path[column] < NEAR)
     return rows, doubt
+
+
+def _taut(rows: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """A smoothing spline that follows sure columns and bridges doubtful ones, as Bruch's membrane does under a PED."""
+    ones, trust = np.ones(len(rows) - 2), (doubt**2 + 0.1) ** -1.5
+    bends = [np.r_[0, 0, ones], np.r_[0, np.convolve(ones, [-2, -2])], np.convolve(ones, [1, 4, 1]) + trust / STIFFNESS]
+    return solveh_banded(bends, rows * trust / STIFFNESS)
 
 
 class SegmentRetina(Transform):
@@ -107,6 +119,7 @@ class SegmentRetina(Transform):
                 maps = self.network(small[start : start + CHUNK].to(device)).contiguous().cpu().numpy()
             for index, logits in enumerate(maps, start):
                 rows, errors = np.stack([_trace(logit) for logit in logits[: len(BOUNDARIES)]], axis=1)
+                rows[-1] = _taut(rows[-1], errors[-1])
                 rows = gaussian_filter1d(np.sort(rows, axis=0), 0.8, mode="nearest")
                 if not _stands_out(small[index, 0].numpy(), rows[0], rows[-1]):
                     continue

@@ -79,7 +79,8 @@ def demo(
     config["run_folder"]
     patients = patients or min(config["simulation"].patients, 120)
     simulate(bundle, str(data), patients=patients, seed=config["seed"], scanner=scanner, overwrite=True)
-    settings.setdefault("skip_invalid", True)
+    if "skip_invalid" in config.raw:  # a simulated PED may be missed, or a photograph fail to register
+        settings.setdefault("skip_invalid", True)
     study(bundle, cohort=str(data / "cohort.csv"), output_dir=str(run), **settings)
 
 
@@ -356,6 +357,9 @@ def main(arguments: list[str] | None = None) -> None:
     fire.parser.DefaultParseValue = str
     try:
         fire.Fire(COMMANDS, arguments, name="amd-oct")
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        sys.exit(130)
     except Exception as error:
         if mistake := mistake_behind(error):
             exit_with(mistake)

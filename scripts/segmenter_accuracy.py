@@ -1,20 +1,17 @@
-"""The segmenter against public references, with overlays to look at and its speed.
+"""The segmenter against public references, with overlays to look at.
 
     python scripts/segmenter_accuracy.py DATA FOLDER [--model RUN]
 
 DATA holds the folders topcon, bonn, berkeley and kermany. They guided the simulator, so they are no test set.
 """
 
-import time
 from pathlib import Path
 
 import cv2
 import fire
 import numpy as np
-import torch
 from PIL import Image
 
-from amd_networks import Encoder
 from amd_transforms import FindFovea, Scan, SegmentRetina, measure_retina, read_scan
 from amd_transforms.retina_maps import DOUBTFUL, confidence
 from amd_workflows.bundle import load_segmenter
@@ -95,15 +92,6 @@ def main(data: str, folder: str, model: str = "retina_segmentation") -> None:
     singles = [segment(read_scan(file)) for file in sorted((root / "kermany/scans").iterdir())]
     print(f"Kermany: {sum(confidence(scan)[0] < DOUBTFUL for scan in singles)} of {len(singles)} doubtful")
     draw(out / "kermany.jpg", [(scan, 0) for scan in singles])
-
-    resnet, volume = Encoder("resnet50.tv_in1k", size=(224, 336)).eval(), volumes["atrophy_right"]
-    seconds = []
-    for work in (lambda: segment(volume), lambda: resnet(torch.rand(len(volume.pixels), 1, 224, 336))) * 2:
-        start = time.perf_counter()
-        with torch.inference_mode():
-            work()
-        seconds.append(time.perf_counter() - start)
-    print(f"Segmenting takes {seconds[2] / seconds[3]:.2f} of a ResNet-50 pass ({seconds[2]:.2f} s for 49 B-scans)")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from amd_transforms.texture.filters import GABOR, LAWS, gabor, laws
 from amd_transforms.texture.first_order import FIRST_ORDER, first_order, first_order_windows
 
 FEATURES = (*FIRST_ORDER, *GLCM, *LAWS, *GABOR)
-LOGS = np.log(np.maximum(np.arange(1024), 1))
 
 
 def _boxed(image: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[slice, slice]]:
@@ -34,8 +33,8 @@ def texture_features(image: np.ndarray, mask: np.ndarray) -> dict[str, float]:
         values = response[valid].astype(float) if np.count_nonzero(valid) > 1 else np.full(1, np.nan)
         return values.mean(), values.std()
 
-    first_order(np.bincount(images[masks], minlength=256), LOGS, levels := np.empty(len(FIRST_ORDER)))
-    pairs = cooccurrence(images, masks, np.zeros((256, 256), np.int32), LOGS, True)
+    first_order(np.bincount(images[masks], minlength=256), levels := np.empty(len(FIRST_ORDER)))
+    pairs = cooccurrence(images, masks)
     values = [*levels, *pairs, *laws(images, masks, moments), *gabor(images, masks, moments)]
     return dict(zip(FEATURES, map(float, values), strict=True))
 
@@ -56,8 +55,8 @@ def feature_maps(bscan: np.ndarray, mask: np.ndarray, names: Sequence[str], wind
         return first / count, np.sqrt(np.maximum(second / count - (first / count) ** 2, 0))
 
     families: dict[tuple[str, ...], Callable[[], Iterable[np.ndarray]]] = {
-        FIRST_ORDER: lambda: first_order_windows(images[0], masks[0], window, LOGS),
-        GLCM: lambda: cooccurrence_windows(images[0], masks[0], window, LOGS, GLCM[-1] in wanted),
+        FIRST_ORDER: lambda: first_order_windows(images[0], masks[0], window),
+        GLCM: lambda: cooccurrence_windows(images[0], masks[0], window, GLCM[-1] in wanted),
         LAWS: lambda: laws(images, masks, moments),
         GABOR: lambda: gabor(images, masks, moments),
     }

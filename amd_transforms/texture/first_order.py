@@ -2,17 +2,25 @@
 
 import numba
 import numpy as np
+from scipy.special import xlogy
 
 FIRST_ORDER = (
     *("mean", "variance", "median", "mode", "skewness", "kurtosis", "energy", "entropy", "minimum", "maximum"),
     *("coefficient_of_variation", "percentile_10", "percentile_25", "percentile_75", "percentile_90"),
     "histogram_width",
 )
+C_LN_C = xlogy(*[np.arange(8192)] * 2)
+
+
+@numba.njit(cache=True, nogil=True)
+def c_ln_c(count: int) -> float:
+    """Entropies are sums of this."""
+    return C_LN_C[count] if count < len(C_LN_C) else count * np.log(count)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def first_order(counts: np.ndarray, logs: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` from a histogram that is not empty. `logs` has the logarithms of the first whole numbers."""
+def first_order(counts: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` from a histogram that is not empty."""
     total, level_sum, low, high, mode = 0, 0, -1, 0, 0
     for level in range(len(counts)):
         total += counts[level]
@@ -26,7 +34,7 @@ def first_order(counts: np.ndarray, logs: np.ndarray, out: np.ndarray) -> None:
         third += count * away**3
         fourth += count * away**4
         squares += float(count) * count
-        information += count * (logs[count] if count < len(logs) else np.log(count))
+        information += c_ln_c(count)
         mode = level if count > counts[mode] else mode
 
     level, seen = low, counts[low]
@@ -50,7 +58,7 @@ def first_order(counts: np.ndarray, logs: np.ndarray, out: np.ndarray) -> None:
 
 
 @numba.njit(cache=True, nogil=True)
-def first_order_windows(image: np.ndarray, mask: np.ndarray, window: int, logs: np.ndarray) -> np.ndarray:
+def first_order_windows(image: np.ndarray, mask: np.ndarray, window: int) -> np.ndarray:
     """(feature, row, column): the region's pixels within a window about each of them."""
     maps = np.full((*image.shape, 16), np.nan, np.float32)
     counts, half = np.zeros(256, np.int64), window // 2
@@ -64,5 +72,5 @@ def first_order_windows(image: np.ndarray, mask: np.ndarray, window: int, logs: 
                     for inside in rows:
                         counts[image[inside, edge]] += change * mask[inside, edge]
             if column >= 0 and mask[row, column]:
-                first_order(counts, logs, maps[row, column])
+                first_order(counts, maps[row, column])
     return maps.transpose(2, 0, 1)

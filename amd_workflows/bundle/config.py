@@ -81,6 +81,8 @@ class Config:
         return self.parser.get()
 
     def __getitem__(self, name: str) -> Any:
+        if name.partition("::")[0] not in self.raw:
+            raise WorkflowError(f"This command does not apply to {self.folder.name}, which has no `{name}`.")
         return self.parser.get_parsed_content(name)
 
     def require(self, name: str) -> Any:

@@ -9,7 +9,7 @@ from amd_workflows.bundle import Config
 from amd_workflows.data import check_scans
 from amd_workflows.errors import mistake_behind
 from amd_workflows.report import write_contact_sheet
-from tabular import Problem, Task, read_cohort
+from tabular import Cohort, Problem, Task, read_cohort
 from tabular.tables.files import write_csv
 
 
@@ -36,12 +36,12 @@ def check_cohort(config: Config, folder: Path) -> Findings:
             faults.append(str(mistake))
             return None
 
-    task = attempt(config, "task")
+    task = attempt(config, "task") if "exams" not in config.raw else None
     listed = read_cohort(sheet, task if isinstance(task, Task) else Task(outcomes=[], features={}), need_outcome=False)
-    cohort = check_scans(listed, config["scans"])
+    cohort = _with_exams(config, listed) if "exams" in config.raw else check_scans(listed, config["scans"])
     unknown = cohort.table.index[cohort.unlabelled] if task else cohort.table.index[:0]
     usable = cohort.table.index.drop(unknown).difference([problem.row for problem in cohort.problems])
-    if not faults:
+    if task and not faults:
         attempt(config.replacing(cases=cohort.take(usable)), "splits")
     left_out = dict(cohort.excluded["reason"]) | dict.fromkeys(unknown, "no outcome")
     warnings = sorted([*cohort.warnings, *(Problem(row, "", f"is left out: {why}") for row, why in left_out.items())])
@@ -59,3 +59,10 @@ def check_cohort(config: Config, folder: Path) -> Findings:
         f"{len(usable):,} of {len(sheet.rows):,} rows have no fault of their own and an outcome.\nContact sheet: {page}"
     )
     return Findings([*faults, *map(str, cohort.problems)], list(map(str, warnings)), summary)
+
+
+def _with_exams(config: Config, listed: Cohort) -> Cohort:
+    """The rows that a study of sensitivity would have to skip, as problems."""
+    cases = config.replacing(skip_invalid=True, scans=config["scans"])["cases"]
+    skipped = [(row, *why.split(": ", 1)) for row, why in cases.excluded["reason"].items() if ": " in why]
+    return listed.noting([Problem(*found) for found in skipped], cases.warnings)

@@ -66,7 +66,8 @@ def _verdict(gain: pd.Series) -> str:
 
 def _gain(row: pd.Series) -> str:
     interval = with_interval(row, "difference", lead=CI, sign="+").replace(" (", ", ").removesuffix(")")
-    return f"{METRICS[row['metric']]} {interval}, p {'< 0.01' if row['p'] < 0.01 else f'= {row.p:.2f}'}"
+    test = "" if pd.isna(row["p"]) else ", p < 0.01" if row["p"] < 0.01 else f", p = {row.p:.2f}"
+    return f"{METRICS[row['metric']]} {interval}{test}"
 
 
 def _in_practice(run: Run, outcome: dict[str, Any]) -> list[str]:

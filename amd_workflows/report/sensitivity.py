@@ -87,12 +87,11 @@ def _differences(run: Run, test: str) -> Table:
 def methods(facts: dict[str, Any]) -> list[str]:
     points, design = facts["points"], facts.get("design")
     features = sorted({name for names in points["features"].values() for name in names})
-    absent = [name for name in ("faf", "infrared") if name not in features]
-    imaging = f"For each scan, {listed(steps)}. " if (steps := facts.get("preprocessing")) else ""
-    imaging += (
-        f"The models use {len(features)} features at each "
-        f"point{f', with no {listed(absent)} image' if absent else ''}. "
+    absent = " or ".join(
+        title for name, title in (("faf", "autofluorescence"), ("infrared", "infrared")) if name not in features
     )
+    imaging = f"For each scan, {listed(steps)}. " if (steps := facts.get("preprocessing")) else ""
+    imaging += f"The models use {len(features)} features at each point{f', with no {absent} image' if absent else ''}. "
     imaging += (
         f"Of the patients' {points['given']:,} points, {points['predicted']:,} had every feature and any norm needed. "
     )

@@ -72,7 +72,8 @@ def _dense(row: int, table: pd.DataFrame, external: bool) -> Picture:
         shown.append(
             ("cyan − red", cyan["prediction"] - red["prediction"], cyan["unlike"] + red["unlike"], "RdBu", (-12, 12))
         )
-    how = "personalised by the eye's exam" if table["personalised"].any() else "from imaging alone"
+    own = " and ".join(table.loc[table["personalised"] == 1, "test_type"].unique())
+    how = f"with {own} personalised by the eye's exam" if own else "from imaging alone"
     picture = Picture(
         f"Row {row} (sensitivity/map_row_{row}.csv), in dB, {how}. Grey is unlike the training data, and blank is "
         f"beyond the scan or the controls' grid.{'' if external else ' The saved model has trained on this eye.'}"

@@ -77,4 +77,4 @@ def lowered(text: str) -> str:
 
 
 def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return "" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"

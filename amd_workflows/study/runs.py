@@ -52,6 +52,7 @@ def run_study(config: Config) -> Path:
 
 def run_fusion(config: Config, files: Sequence[Path]) -> Path:
     """The sidecar alone, in the folds that the given prediction tables were made in."""
+    config["task"]
     config = config.replacing(input_files=[config["cohort"], *files], use_scans=False)
     folder = config["run_folder"]
     cases = usable_cases(config["listed"], None, skip_invalid=config["skip_invalid"])

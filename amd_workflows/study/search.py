@@ -44,7 +44,7 @@ def run_search(config: Config, *, trials: int, space: Path | None = None, sample
     """Writes `trials.csv`, and `best.yaml` as a recipe for `study`. Run again, it goes on. Returns a summary."""
     if sampler not in SAMPLERS or not isinstance(trials, int) or trials < 1:
         raise WorkflowError(f"--sampler is {' or '.join(SAMPLERS)}, and --trials a whole number above 0.")
-    distributions = _distributions(_read(space) if space else config.raw["search_space"])
+    distributions = _distributions(_read(space) if space else config["search_space"])
     for name, distribution in distributions.items():
         config.overridden({name: distribution.to_external_repr(getattr(distribution, "low", 0))})
     config = config.replacing(test_share=config["test_share"] or TEST_SHARE)

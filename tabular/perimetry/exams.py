@@ -56,9 +56,14 @@ def _read_table(path: Path) -> Exam:
     columns["sensitivity"] = sheet.read("threshold" if "threshold" in sheet else "sensitivity", "number")
     named = next((name for name in ("point", "id") if name in sheet), None)
     points = pd.DataFrame(columns).assign(test_type=kinds_of_test(sheet) if "test_type" in sheet else "")
-    points["point"] = sheet.text(named) if named else (points.groupby("test_type").cumcount() + 1).astype(str)
+    points["point"] = (
+        sheet.text(named).str.removesuffix(".0") if named else (points.groupby("test_type").cumcount() + 1).astype(str)
+    )
     sheet.stop_at_problems()
-    return Exam(points[(points["point"] != "0") | (named != "id")].dropna())
+    tested = points[(points["point"] != "0") | (named != "id")].dropna(subset="sensitivity")
+    if len(unplaced := tested.index[tested.isna().any(axis=1)]):
+        raise TableError(f"{path}, row {unplaced[0]}: the point has no x_deg or y_deg.")
+    return Exam(tested)
 
 
 def kinds_of_test(sheet: Sheet) -> pd.Series:

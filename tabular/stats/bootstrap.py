@@ -5,6 +5,8 @@ import pandas as pd
 
 from tabular.predictions import weights_of
 
+MIN_PATIENTS = 5  # with fewer, resampling would give intervals that are far too narrow, so it gives none
+
 
 class Bootstrap:
     """`counts` is (patient, resample): how often each patient is drawn. Resample 0 is the data as they are."""
@@ -12,6 +14,7 @@ class Bootstrap:
     def __init__(self, patients: pd.Series, resamples: int = 1000, seed: int = 0) -> None:
         self.patients = pd.Index(sorted(patients.unique()))
         size, rng = len(self.patients), np.random.default_rng(seed)
+        resamples *= size >= MIN_PATIENTS
         drawn = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(resamples)]
         self.counts = np.ascontiguousarray(np.array([np.ones(size), *drawn], float).T)
 

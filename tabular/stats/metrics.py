@@ -96,6 +96,7 @@ class Scorer:
                 continue
             for value, rows in self.table.groupby(values.to_numpy()):
                 enough = rows.groupby("split")["patient"].transform("nunique").to_numpy() >= MIN_SUBGROUP
+                enough |= column == "seen"  # it splits points, not patients
                 yield f"{column}={value}", rows[enough]
 
     def _draws(self, outcome: Outcome, rows: pd.DataFrame, detailed: bool) -> dict[str, Draws]:
@@ -175,6 +176,8 @@ def _decisions(rows: pd.DataFrame, bootstrap: Bootstrap) -> Draws:
 
 def _p_value(gain: np.ndarray) -> float:
     resampled = gain[1:][np.isfinite(gain[1:])]
+    if not len(resampled):
+        return np.nan
     return float(min(1, 2 * (1 + min((resampled <= 0).sum(), (resampled >= 0).sum())) / (len(resampled) + 1)))
 
 

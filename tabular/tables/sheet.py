@@ -200,7 +200,9 @@ class Sheet:
         if kind == "text":
             return str
         if kind == "category":
-            spelling = {_code(cell): cell for cell in sorted(cells, key=lambda cell: (cells[cell], cell))}
+            spelling = {
+                _code(cell): " ".join(cell.split()) for cell in sorted(cells, key=lambda cell: (cells[cell], cell))
+            }
             return lambda cell: spelling[_code(cell)]
         if kind == "date":
             formats = [dates.user_format(self.date_format)] if self.date_format else dates.date_formats(cells)
@@ -211,6 +213,9 @@ class Sheet:
         if not self._decimal_commas and values.commas_are_unclear(cells):
             example = next(cell for cell in cells if "," in cell)
             raise ValueError(f"the comma in {example!r} could mark decimals or thousands. Write 1234 or 1.234")
+        if self._decimal_commas and values.points_are_unclear(cells):
+            example = next(cell for cell in cells if "." in cell)
+            raise ValueError(f"the point in {example!r} could mark decimals or thousands. Write 1234 or 1.2340")
         column = COLUMNS.get(name, Column(kind))
         if kind == "acuity":
             return _within(partial(acuities.letters, notation=self._notation(name, cells)), column)

@@ -1,7 +1,7 @@
 """Single cells, as people type them. A parser raises ValueError with what it expected."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -9,25 +9,37 @@ Value = TypeVar("Value")
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", ".", "-", "--", "–", "—", "?", "missing"}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 UNIT = re.compile(r"\s*(years?|yrs?|y|letters?|[µμu]m|microns?|mm[3³]?|days?)$")
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+GAP = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")  # between thousands, where it can mean nothing else
+
+
+def _bare(cell: str) -> str:
+    return GAP.sub("", UNIT.sub("", cell.casefold().replace("−", "-")))
 
 
 def number(cell: str) -> float:
     """A number with a decimal point or comma, and perhaps its unit."""
-    text = UNIT.sub("", cell.casefold().replace("−", "-"))
+    text = _bare(cell)
     if not NUMBER.fullmatch(text) or abs(value := float(text.replace(",", "."))) > 1e30:
         raise ValueError("expected a number")
     return value
 
 
 def is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(UNIT.sub("", cell.casefold().replace("−", "-"))))
+    return bool(NUMBER.fullmatch(_bare(cell)))
 
 
 def commas_are_unclear(cells: Iterable[str]) -> bool:
     """Whether every comma in a column could as well separate thousands, as in 1,234."""
     with_comma = [UNIT.sub("", cell) for cell in cells if "," in cell]
     return bool(with_comma) and all(THOUSANDS.fullmatch(cell) for cell in with_comma)
+
+
+def points_are_unclear(cells: Collection[str]) -> bool:
+    """Whether a column has the likes of 1.234 among whole hundreds or decimal commas, and no plain decimal point."""
+    with_point = [_bare(cell) for cell in cells if "." in cell]
+    others = any(re.fullmatch(r"\d{3}|\d+,\d+", _bare(cell)) for cell in cells)
+    return others and bool(with_point) and all(THOUSANDS.fullmatch(cell) for cell in with_point)
 
 
 def _one_of(spellings: Mapping[Value, str], expected: str) -> Callable[[str], Value]:

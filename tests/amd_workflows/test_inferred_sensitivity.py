@@ -89,3 +89,12 @@ def test_real_unseen_points_fall_on_the_atrophy(data, segment, tmp_path):
     on_atrophy = map_coordinates(light, [y, x], order=1) > np.mean(np.percentile(light, [5, 95]))
     assert on_atrophy[points["sensitivity"] < 0].mean() > 0.75 > 0.35 > on_atrophy[points["sensitivity"] > 10].mean()
     assert points["infrared"].notna().mean() > 0.9
+
+
+def test_check_names_a_wrong_photograph_and_a_missing_exam(studied, tmp_path, refused):
+    table = pd.read_csv(studied[0]).head(6)
+    table.loc[0, "fundus"], table.loc[2, "perimetry"] = table["fundus"][4], "gone.txt"
+    message = refused(
+        "check", "inferred_sensitivity", cohort=saved(table, studied[0].with_name("c.csv")), output_dir=tmp_path
+    )
+    assert all(text in message for text in ("row 2, column perimetry: the fundus image", "row 4", "gone.txt"))

@@ -88,7 +88,8 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(acuity_run, treat
         killer.start()
         amd_oct("study", "bcva_outcome", output_dir=tmp_path / "a", **flags)
         killer.join()
-        amd_oct("search", "bcva_outcome", output_dir=tmp_path / "b", trials=2, **flags)
+        (space := tmp_path / "space.yaml").write_text("dropout: [0.0, 0.1]")
+        amd_oct("search", "bcva_outcome", output_dir=tmp_path / "b", trials=2, space=space, **flags)
         few = saved(copy_of(treated).head(2), tmp_path / "a.csv")
         amd_oct(
             "predict",
@@ -108,8 +109,9 @@ def test_two_processes_count_each_case_once(trains, treated, tmp_path):
         "cohort": saved(copy_of(treated).head(21), tmp_path / "a.csv"),
         "image_size": [64, 96],
         "precision": "float32",
+        "bscans": 1,
     }
-    flags |= {"train_encoder": True, "epochs": 1, "bscans": 1, "batch_size": 7} if trains else {}
+    flags |= {"train_encoder": True, "epochs": 1, "batch_size": 7} if trains else {}
     files = [str(CONFIGS / name) for name in ("train.yaml", "multi_gpu_train.yaml")]
     # The processes meet through files, because torch's own store would listen on every address.
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node", 2, "--local_addr", "127.0.0.1"]

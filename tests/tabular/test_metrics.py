@@ -86,3 +86,13 @@ def test_subgroups_are_scored_on_their_own_rows():
 def test_net_benefit_by_hand():
     benefit = net_benefit(np.array([1, 1, 0, 0, 0]), np.array([0.9, 0.1, 0.5, 0.3, 0.1]), np.ones(5), np.array([0.2]))
     assert benefit == pytest.approx(1 / 5 - 2 / 5 * 0.25)
+
+
+def test_too_few_patients_give_no_interval_however_many_rows():
+    rows = pd.DataFrame({"patient": ["a", "b"] * 50, "split": "external", "repeat": 0, "fold": 0, "target": "y"})
+    rows = rows.assign(truth=np.arange(100.0), prediction=np.arange(100.0) + 1)
+    scorer = Scorer(
+        pd.concat([rows.assign(model="a"), rows.assign(model="b", prediction=50.0)]), [Outcome(name="y", kind="number")]
+    )
+    assert scorer.metrics()["ci_low"].isna().all()
+    assert scorer.compare([("a", "b")])["p"].isna().all()

@@ -135,3 +135,12 @@ def test_a_table_past_the_limit_is_refused(tmp_path):
         file.truncate(files.MAX_BYTES + 1)
     with pytest.raises(TableError, match="past the limit"):
         Sheet(tmp_path / "a.csv")
+
+
+def test_thousands_are_read_or_refused_but_never_taken_for_decimals(tmp_path):
+    (file := tmp_path / "a.csv").write_text(
+        "patient;days_followed;days_to_ga\na;1\u202f388;1.388\nb;412;412\n", encoding="utf-8"
+    )
+    assert Sheet(file).read("days_followed").tolist() == [1388, 412]
+    with pytest.raises(TableError, match="decimals or thousands"):
+        Sheet(file).read("days_to_ga")

@@ -1,0 +1,1 @@
+"""Measurements and set-up for maintainers. Not installed."""

@@ -1,0 +1,1 @@
+"""Each feature beside what a competent user would write with stock libraries."""
