@@ -2,7 +2,7 @@
 
     python scripts/recovery.py FOLDER bcva_outcome cst_response [--seeds 5] [--patients N] [--KEY VALUE]
 
-The bundles must share one simulation. The seeds' cohorts are also studied pooled, to show what more patients bring.
+The bundles must share one simulation. Of several protocols, only the standard one is studied.
 """
 
 import json
@@ -36,6 +36,7 @@ def gains(bundle: str, table: pd.DataFrame, truth: pd.DataFrame, path: Path, **s
     best = float(best_scores(truth)[facts["outcomes"][0]["name"]]["with_scans"])
     return {
         "comparator": found.get("linear", found["constant"]),
+        **found.filter(["image", "biomarkers", "fft"]),
         "primary": found[facts["primary"]],
         "attainable": best,
     }
@@ -64,16 +65,13 @@ def main(
             population = Config.for_training(bundles[0])["simulation"]
             write_cohort(population, table.parent, patients=patients, seed=seed, scanner=scanner)
         rows = pd.read_csv(table)
-        rows = rows.assign(patient=f"{seed}" + rows["patient"], scan=f"seed{seed}/" + rows["scan"])
-        cohorts.append((rows, pd.read_csv(table.with_name("truth.csv"))))
+        rows = rows.assign(scan=f"seed{seed}/" + rows["scan"])
+        kept = rows.get("protocol", pd.Series("standard", rows.index)) == "standard"
+        cohorts.append((rows[kept], pd.read_csv(table.with_name("truth.csv"))[kept]))
 
     for bundle in bundles:
         each = [gains(bundle, *cohorts[seed], root / f"real{seed}.csv", **settings) for seed in range(seeds)]
-        print(
-            f"Simulated, {bundle}, {seeds} × {len(cohorts[0][0])} scans: {share(pd.DataFrame(each).mean().to_dict())}"
-        )
-        table, truth = (pd.concat(part, ignore_index=True) for part in zip(*cohorts, strict=True))
-        print(f"Pooled, {len(table)} scans: {share(gains(bundle, table, truth, root / 'pooled.csv', **settings))}")
+        print(f"Simulated, {bundle}, {seeds} cohorts: {share(pd.DataFrame(each).mean().to_dict())}", flush=True)
         chance = [
             scores(bundle, shuffled(cohorts[n][0], n), root / f"null{n}.csv", **settings)[0] for n in range(seeds)
         ]

@@ -48,6 +48,8 @@ def answer(run: Run, outcome: dict[str, Any]) -> list[str]:
     if (gain := run.comparison(name, run.primary, "ped_size")) is not None:
         alone = with_interval(run.metric(name, "ped_size", main))
         sentences.append(f"Size alone reaches {alone}; texture {_verdict(gain)} ({_gain(gain)}).")
+        if (sizes := run.facts["bscan_sizes"]) > 1:
+            sentences.append(f"The B-scans come in {sizes} sizes, so texture may reflect the protocol and not the eye.")
     return sentences + _cautions(rows, outcome) + _unlike(run)
 
 

@@ -92,6 +92,7 @@ def write_results(
         "prevalence": cases.task.prevalence,
         "censored": next((int(rule.censored(cases.table).sum()) for rule in cases.task.progressions), None),
         "simulated_model": sidecar.simulated_,
+        "bscan_sizes": len({size.partition("×")[2] for size in cases.table.get("scan_size", ())}),
     }
     metrics = write_scores(folder, cases, predictions, task.outcomes, facts, pairs, own_threshold=own_threshold)
     yes_no = [o.name for o in task.outcomes if o.kind == "yes_no" and not task.progressions]
