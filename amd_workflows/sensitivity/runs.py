@@ -182,7 +182,7 @@ def _write(
         },
     }
     (folder := run / "sensitivity").mkdir()
-    shown = ["group", "age", "test_type", "point", "x_deg", "y_deg", "sensitivity", *exams.features]
+    shown = ["group", "age", "test_type", "point", "x_deg", "y_deg", "sensitivity", *exams.features, "simulated"]
     ready = points.assign(group=np.where(points["control"], "control", "patient")).filter(shown)
     write_csv(cases.keys.join(ready, how="inner"), folder / "points.csv")
     for row, picture in exams.pictures.items():

@@ -48,7 +48,7 @@ class Scenarios:
     """
 
     first: PointForest
-    second: PointForest | None
+    second: PointForest | None = None
     further: Mapping[str, Sequence[str]]
     age: float | None = None
     coverage: float = 0.9

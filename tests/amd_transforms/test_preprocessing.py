@@ -111,11 +111,10 @@ def test_a_wavelet_edge_lies_on_the_step_whatever_its_row(row):
     assert float(edges.max()) == pytest.approx(40**0.5, rel=1e-4)  # one row in 41, standardised
 
 
-def test_the_foreground_holds_the_retina_and_not_the_vitreous(eye):
-    tissue = ColumnForeground()(torch.from_numpy(eye.scan.brightness())).numpy()
-    rows, lines = np.arange(248)[:, None], eye.scan.boundaries
-    assert tissue[(rows > lines["ilm"][:, None] + 2) & (rows < lines["bm"][:, None])].mean() > 0.97
-    assert tissue[rows < lines["ilm"][:, None] - 3].mean() < 0.25
+def test_the_foreground_runs_from_a_dim_surface_to_the_last_bright_layer():
+    column = torch.tensor([0.0] * 40 + [0.4] * 30 + [0.1] * 10 + [1.0] * 10 + [0.05] * 110)
+    tissue = ColumnForeground(top=90, bottom=90)(column[None, :, None].repeat(1, 1, 8))[0]
+    assert tissue[:, 3].nonzero().ravel().tolist() == list(range(40, 90))
 
 
 def test_clahe_brings_two_contrasts_together_and_keeps_the_mask(eye):

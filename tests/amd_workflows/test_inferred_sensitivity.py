@@ -35,11 +35,12 @@ def test_a_study_finds_the_planted_cause_and_never_scores_controls(studied):
 def test_its_points_serve_as_a_ready_table_under_stock_monai(studied, tmp_path):
     cohort = saved(read(studied[1], "sensitivity/points").query("test_type == 'mesopic'"), tmp_path / "a.csv")
     train = shipped_bundles()["inferred_sensitivity"] / "configs" / "train.yaml"
-    run_workflow("train", [train], cohort=cohort, output_dir=tmp_path / "run", **QUICK)
+    run_workflow("train", [train], cohort=cohort, output_dir=tmp_path / "run", scenario_2=False, **QUICK)
     run_workflow("infer", [tmp_path / "run/bundle/configs/inference.yaml"], cohort=cohort, output_dir=tmp_path / "new")
     assert score(tmp_path / "run", "scenario1_a", "mae") == pytest.approx(
         score(studied[1], "scenario1_a", "mae"), abs=0.7
     )
+    assert set(read(tmp_path / "run", "metrics")["note"]) == {"simulated"}
     assert score(tmp_path / "new", "scenario1_a", "mae") < score(tmp_path / "run", "scenario1_a", "mae")
 
 

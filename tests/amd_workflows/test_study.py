@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from amd_workflows.bundle import Config
@@ -75,18 +77,13 @@ def test_the_scans_reveal_what_the_table_cannot(treated, tmp_path):
     assert r2["unseen"].max() < 0.1
 
 
-def test_the_head_matches_ridge_on_a_weak_signal(treated, tmp_path):
+def test_the_head_matches_ridge_on_a_weak_signal(acuity_run, treated, tmp_path):
     config = Config.for_training("bcva_outcome", cohort=treated, output_dir=tmp_path, **QUICK)
-    config["fitting"]
-    cases, part = config["cases"], config["partition"]
-    X, y = (
-        [np.stack([f.mean(0) for f in config["feature_store"].of(rows)]) for rows in (part.train, part.held_out)],
-        cases.labels.iloc[:, 0],
-    )
-    scaler = StandardScaler().fit(X[0])
-    ridge = RidgeCV(np.geomspace(1, 1e5, 30)).fit(scaler.transform(X[0]), y[part.train])
-    ours = config["validate::evaluator"].scores(cases, part)
-    assert r2_score(ours["truth"], ours["prediction"]) > ridge.score(scaler.transform(X[1]), y[part.held_out]) - 0.02
+    X = np.stack([bscans.mean(dim=0) for bscans in config["feature_store"].of(config["cases"].table.index)])
+    ours = read(acuity_run).query("model == 'image'").sort_values("patient")
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1, 1e5, 30)))
+    theirs = cross_val_predict(ridge, X, ours["truth"], cv=PredefinedSplit(ours["fold"]))
+    assert score(acuity_run, "image", "r2") > r2_score(ours["truth"], theirs) - 0.02
 
 
 def test_classes_and_several_label_columns(tmp_path):
