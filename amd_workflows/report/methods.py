@@ -107,6 +107,8 @@ def _models(facts: dict[str, Any], design: dict[str, Any]) -> str:
         source = (
             f"predictions made elsewhere ({listed(design['given_scores'])})"
             if "given_scores" in design
+            else "each prediction and biomarker from the scans"
+            if "biomarkers" in facts["models"]
             else "each prediction from the scans"
         )
         text += (

@@ -14,7 +14,7 @@ from tabular.models.conformal import Interval
 from tabular.models.elastic_net import ElasticNet
 from tabular.models.encoder import FeatureEncoder
 from tabular.models.ensemble import ForwardEnsemble
-from tabular.models.measure_model import MeasureModel
+from tabular.models.measure_model import MeasureModel, as_table
 from tabular.models.thresholds import best_threshold, strict_threshold
 
 DEFAULT_PRIMARY = ("stack_linear", "image", "linear")
@@ -96,7 +96,8 @@ class Fusion(RegressorMixin, BaseEstimator):
         ):
             self.encoder_, priors = self.prior.encoder, self.prior.settings
         self.mean_ = float(np.average(y, weights=weights))
-        scored, clinical = X.assign(**{name: m.held_out_ for name, m in self.measured_.items()}), self._clinical(X)
+        scored = self._scored(X).assign(**{name: model.held_out_ for name, model in self.measured_.items()})
+        clinical = self._clinical(X)
         self.models_ = {
             name: fitted(
                 model,
@@ -156,6 +157,12 @@ class Fusion(RegressorMixin, BaseEstimator):
     def _stacked(self) -> list[str]:
         return [*self.scores, *self.measured_]
 
+    @property
+    def _single(self) -> dict[str, list[str]]:
+        """By model, the measures that a stack takes one by one."""
+        singly = {name: model for name, model in self.measured_.items() if getattr(model, "stack_each", False)}
+        return {name: [f"scan: {measure}" for measure in model.encoder_.sources] for name, model in singly.items()}
+
     def _plan(self) -> dict[str, Tuned]:
         plan: dict[str, Tuned] = {}
         if self.baseline in self.encoder_.sources:
@@ -178,8 +185,14 @@ class Fusion(RegressorMixin, BaseEstimator):
                 self.strict_thresholds_[name] = strict_threshold(y, predictions, weights, self.specificity)
 
     def _scored(self, X: pd.DataFrame) -> pd.DataFrame:
-        """`X` with each column of measures replaced by its model's prediction."""
-        return X.assign(**{name: model.predict(list(X[name])) for name, model in self.measured_.items() if name in X})
+        """`X` with each column of measures replaced by its model's prediction, and with those that stack singly."""
+        columns = {name: model.predict(list(X[name])) for name, model in self.measured_.items() if name in X}
+        for name, measures in self._single.items():
+            if name in X:
+                columns |= dict(
+                    zip(measures, self.measured_[name].encoder_.transform(as_table(X[name])).T, strict=True)
+                )
+        return X.assign(**columns)
 
     def _clinical(self, X: pd.DataFrame) -> np.ndarray | None:
         return self.encoder_.transform(X) if set(self.encoder_.categories_) <= set(X) else None
@@ -191,7 +204,13 @@ class Fusion(RegressorMixin, BaseEstimator):
             return clinical[:, np.array(sources) == self.baseline], [str(self.baseline)]
         if not model.startswith("stack_"):
             return clinical, sources
-        return np.c_[clinical, as_inputs(X[self._stacked], self.binary)], [*sources, *self._stacked]
+        scores = [name for name in self._stacked if name not in self._single]
+        measures = [measure for names in self._single.values() for measure in names]
+        return np.c_[clinical, as_inputs(X[scores], self.binary), X[measures].to_numpy(float)], [
+            *sources,
+            *scores,
+            *measures,
+        ]
 
     def _with_the_rest(self, fitted: dict[str, np.ndarray], X: pd.DataFrame) -> pd.DataFrame:
         """Add the models that need no fitting, in the order in which results are shown."""

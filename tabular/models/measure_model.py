@@ -16,9 +16,22 @@ def as_table(records: Any) -> pd.DataFrame:
 
 
 class MeasureModel(Tuned):
-    """Fits `model` on the measures. A missing one takes the training mean. `prior` is passed to a linear model."""
+    """Fits `model` on the measures. A missing one takes the training mean. `prior` is passed to a linear model.
 
-    def __init__(self, model: Tuned, *, prior: list[float] | None = None, binary: bool = False, seed: int = 0) -> None:
+    With `stack_each`, a stack takes the measures themselves, not this model's prediction. It can then weigh them
+    against the clinical features, which suits a dozen but not fifty.
+    """
+
+    def __init__(
+        self,
+        model: Tuned,
+        *,
+        stack_each: bool = False,
+        prior: list[float] | None = None,
+        binary: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.stack_each = stack_each
         self.model, self.prior, self.binary, self.seed = model, prior, binary, seed
 
     def _inputs(self, X: Any) -> np.ndarray:

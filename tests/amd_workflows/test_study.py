@@ -3,11 +3,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from amd_workflows.bundle import Config
 
@@ -77,13 +74,17 @@ def test_the_scans_reveal_what_the_table_cannot(treated, tmp_path):
     assert r2["unseen"].max() < 0.1
 
 
-def test_the_head_matches_ridge_on_a_weak_signal(acuity_run, treated, tmp_path):
+def test_the_trained_head_is_a_ridge_regression(treated, tmp_path):
     config = Config.for_training("bcva_outcome", cohort=treated, output_dir=tmp_path, **QUICK)
-    X = np.stack([bscans.mean(dim=0) for bscans in config["feature_store"].of(config["cases"].table.index)])
-    ours = read(acuity_run).query("model == 'image'").sort_values("patient")
-    ridge = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1, 1e5, 30)))
-    theirs = cross_val_predict(ridge, X, ours["truth"], cv=PredefinedSplit(ours["fold"]))
-    assert score(acuity_run, "image", "r2") > r2_score(ours["truth"], theirs) - 0.02
+    config["fitting"]
+    cases, part, head = config["cases"], config["partition"], config["head"]
+    train, new = (
+        np.stack([bscans.mean(dim=0) / head.feature_scale for bscans in config["feature_store"].of(rows)])
+        for rows in (part.train, part.held_out)
+    )
+    expected = Ridge(len(train) * head.l2.item()).fit(train, cases.labels.loc[part.train]).predict(new).ravel()
+    assert expected.std() > 1
+    np.testing.assert_allclose(config["validate::evaluator"].scores(cases, part)["prediction"], expected, atol=0.1)
 
 
 def test_classes_and_several_label_columns(tmp_path):

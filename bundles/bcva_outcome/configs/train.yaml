@@ -182,7 +182,7 @@ fusion:
     forest: {_target_: tabular.Forest}
     xgboost: {_target_: tabular.Boosting}
   measured:
-    biomarkers: {_target_: tabular.MeasureModel, model: {_target_: tabular.ElasticNet}}
+    biomarkers: {_target_: tabular.MeasureModel, model: {_target_: tabular.ElasticNet}, stack_each: true}
   baseline: bcva
   primary: [stack_linear, image, linear]  # the first that the table allows
   coverage: 0.9

@@ -184,7 +184,7 @@ fusion:
     forest: {_target_: tabular.Forest}
     xgboost: {_target_: tabular.Boosting}
   measured:
-    biomarkers: {_target_: tabular.MeasureModel, model: {_target_: tabular.ElasticNet}}
+    biomarkers: {_target_: tabular.MeasureModel, model: {_target_: tabular.ElasticNet}, stack_each: true}
     fft: {_target_: tabular.SpectrumLasso, strongest: 0.15}
   ensemble: {_target_: tabular.ForwardEnsemble}
   logged: [cst]
