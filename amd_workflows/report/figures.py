@@ -150,12 +150,13 @@ def shap_summary(shap: pd.DataFrame, outcome: Outcome) -> Picture:
         else "log-odds (probability for forests)"
     )
     picture = Picture(
-        f"SHAP values for {lowered(label(shap['target'].iloc[0]))}: how far each feature moved each held-out "
+        f"SHAP values of up to eight features for {lowered(label(shap['target'].iloc[0]))}: how far each feature "
+        "moved each held-out "
         f"prediction, in {scale}. Red is a high "
         "value of the feature and blue a low one; categories are grey. They describe the model, not causes."
     )
     models = list(shap["model"].unique())
-    with panels(picture, len(models), size=(3.4, 1.1 + 0.3 * min(shap["feature"].nunique(), 12))) as axes:
+    with panels(picture, len(models), size=(4, 0.9 + 0.24 * min(shap["feature"].nunique(), 8))) as axes:
         for ax, model in zip(axes, models, strict=True):
             _swarm(ax, shap[shap["model"] == model])
             ax.set_title(model_name(model))
@@ -163,7 +164,7 @@ def shap_summary(shap: pd.DataFrame, outcome: Outcome) -> Picture:
 
 
 def _swarm(ax: Axes, rows: pd.DataFrame) -> None:
-    order = rows["shap"].abs().groupby(rows["feature"]).mean().sort_values().index[-12:]
+    order = rows["shap"].abs().groupby(rows["feature"]).mean().sort_values().index[-8:]
     rng = np.random.default_rng(0)
     for place, feature in enumerate(order):
         cases = rows[rows["feature"] == feature]
