@@ -54,6 +54,9 @@ def start_network(
             head.start(scale=np.where(binary, 1, np.nanstd(labels, axis=0) + 1e-12))
         with torch.no_grad():
             outputs = head.eval()(batch["image"], batch["position"], batch["graded"]).double().numpy()
+        if isinstance(head, AttentionHead):
+            # A small lesion all but vanishes from the mean, which would then ask for a head that learns nothing.
+            pooled = joined.masked_fill(~present, -torch.inf).amax(dim=1).double()
         standard = ((pooled - pooled.mean(dim=0)) / head.feature_scale).numpy()
         penalties = [
             choose_penalty(standard[known], y[known], training.patients[known], yes_no, weight[known], start[known])
@@ -63,7 +66,7 @@ def start_network(
         ]
         head.start(l2=penalties)
         if isinstance(head, AttentionHead):
-            # It sees single B-scans, which vary more than the means that chose the penalty.
+            # It sees single B-scans, which vary otherwise than the maxima that chose the penalty.
             head.l2 *= float(
                 (joined[present[..., 0]].var(dim=0) / head.feature_scale**2).mean() / standard.var(axis=0).mean()
             )

@@ -5,11 +5,11 @@
 The radiomics case needs `pip install --no-deps pyfeats mahotas`. A ratio above 1 means that amd-oct is faster.
 """
 
-import os
 import platform
 from pathlib import Path
 
 import fire
+import joblib
 import torch
 
 from amd_networks.precision import resolve_precision
@@ -26,7 +26,7 @@ CASES = {
 
 def main(folder: str, *cases: str) -> None:
     precision = resolve_precision("auto", torch.device("cpu"))
-    print(f"{platform.machine()}, {os.cpu_count()} cores, {torch.get_num_threads()} torch threads, {precision}")
+    print(f"{platform.machine()}, {joblib.cpu_count()} cores, {torch.get_num_threads()} torch threads, {precision}")
     print("| Work | Input | amd-oct | Baseline | Ratio |\n|---|---|---|---|---|")
     for name in cases or CASES:
         for work, size, ours, baseline in CASES[name](Path(folder).absolute()):

@@ -19,7 +19,7 @@ TARGET: dict[str, Any] = {"target": "sex", "features": [], "validate::evaluator:
 PAPERS: dict[str, tuple[str, int, dict[str, Any]]] = {
     "AVENUE": ("bcva_outcome", 1, {"bscans": 8}),
     "PRECISE": ("residual_fluid", 1, TARGET | {"batch_size": 1}),
-    "DeepGAze": ("ga_progression", 1, TARGET | {"ppi": False, "bscans": 25}),
+    "DeepGAze": ("ga_progression", 1, TARGET | {"ppi": False, "bscans": 17, "horizon_days": 270}),
 }
 
 
@@ -39,7 +39,7 @@ def stock_epoch(fit: Config) -> Callable[[], object]:
         {"image": part, "label": torch.ones(1)} for v in volumes for part in (v.split(1) if fit["per_bscan"] else [v])
     ]
     moves = [
-        transforms.RandAffined("image", 1.0, 0.09, translate_range=(25, 25)),
+        transforms.RandAffined("image", prob=1.0, rotate_range=0.09, translate_range=(25, 25)),
         transforms.RandFlipd("image", 0.5, 1),
     ]
     loader = data.DataLoader(
