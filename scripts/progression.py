@@ -19,10 +19,12 @@ from sklearn.metrics import roc_auc_score
 from amd_networks import explain
 from amd_transforms import FlattenRetinad, Resampled, SelectBScansd, read_scan
 from amd_workflows.bundle import Config
+from amd_workflows.bundle.locate import WEIGHTS
+from amd_workflows.data import CaseDataset, FeatureStore, pad_collate
 from amd_workflows.simulate import ProgressionCohort, write_cohort
 from amd_workflows.study import require_scans, save_training
 
-LOCALISED = 25  # eyes with the lesion, in each cohort
+LOCALISED = 10  # eyes with the lesion, in each cohort
 
 
 def trained(cohort: Path, name: str, **settings: Any) -> Path:
@@ -62,9 +64,10 @@ def scored(model: Path, cohort: Path, method: str | None = "auto") -> dict[str, 
         Config.for_model(model, cohort=cohort / "cohort.csv", output_dir=model / "scored"),
         pd.read_csv(cohort / "truth.csv"),
     )
-    truth = truth.set_axis(config["cases"].table.index).assign(
-        risk=config["scores"].query("target == 'ga_progression'")["prediction"]
-    )
+    network, cases = config["network"].eval(), config["cases"]
+    features = FeatureStore(config["scans"], network.encoder, config["bundle_root"] / WEIGHTS, "cpu")
+    batch = pad_collate(CaseDataset(cases, config["scans"], features=features).data)
+    truth = truth.assign(risk=network.head(batch["image"], batch["position"])[:, 0].sigmoid().detach().numpy())
     known, labels = truth.dropna(subset="ga_progression"), config["cases"].labels["ga_progression"]
     found = {
         "auroc": roc_auc_score(known["ga_progression"], known["risk"]),

@@ -56,9 +56,7 @@ def answer(run: Run, outcome: dict[str, Any]) -> list[str]:
 def _unlike(run: Run) -> list[str]:
     count = run.facts.get("unlike")
     return (
-        [f"{count} of {run.facts['rows']} cases are unlike the training cohort; their `note` says how."]
-        if count
-        else []
+        [f"Unlike the training cohort: {count} of {run.facts['rows']} cases. Their `note` says how."] if count else []
     )
 
 

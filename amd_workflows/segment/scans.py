@@ -40,7 +40,7 @@ def segment_scans(config: Config) -> Path:
         if not found:
             raise WorkflowError("\n".join(failures.values()))
         measures, cases = pd.DataFrame.from_dict(found, "index"), cases.without(pd.Series(failures, dtype=object))
-        doubtful = f"{measures['doubtful_bscans'].sum()} B-scans are doubtful."
+        doubtful = f"Doubtful B-scans: {measures['doubtful_bscans'].sum()}."
         if alone:
             cst = measures["cst_um"].iloc[0]
             thickness = f"The CST, from ILM to Bruch's membrane, is {cst:.0f} µm. " if pd.notna(cst) else ""
