@@ -80,7 +80,10 @@ def scored(model: Path, cohort: Path, method: str | None = "auto") -> dict[str, 
     for index in np.flatnonzero(truth["lesion"])[:LOCALISED] if method else ():
         case, mask = config["dataset"][index], lesion_as_seen(config, cohort / truth["scan"].iloc[index])
         seen = explain(config["network"], case["image"], case["position"], method=method or "")
-        strength, holds = (seen.saliency.relu() * seen.shares[:, None, None]).numpy(), mask.any(axis=(1, 2))
+        strength, holds = (
+            (seen.saliency.relu() * seen.shares[:, None, None]).numpy(),
+            np.array([part.any() for part in mask]),
+        )
         places.append([holds[seen.shares.argmax()], holds.mean(), strength[mask].sum() / strength.sum(), mask.mean()])
     names = ("peak_on_lesion", "peak_by_chance", "saliency_inside", "saliency_by_chance")
     return found | dict(zip(names, np.mean(places, axis=0), strict=True) if places else {})

@@ -37,7 +37,8 @@ class Draw:
 
 
 class Population(Protocol):
-    patients: int
+    @property
+    def patients(self) -> int: ...
 
     def draw(self, patients: int, rng: np.random.Generator) -> Draw: ...
 

@@ -11,6 +11,7 @@ import timm
 import torch
 from monai import transforms
 from monai.networks.nets import UNet
+from monai.utils import convert_to_tensor
 
 from amd_transforms import read_scan, write_nifti
 from amd_workflows.bundle import Config
@@ -64,11 +65,11 @@ def _stock_screening(files: list[Path]) -> None:
     encoder = timm.create_model("convnext_tiny.fb_in22k", pretrained=True, num_classes=0).eval()
     for file in files:
         bscans = load(file).permute(2, 1, 0)[4:45:2]
-        segmenter(transforms.Resize((256, 256))(bscans).as_tensor()[:, None] / 255).argmax(dim=2)
+        segmenter(convert_to_tensor(transforms.Resize((256, 256))(bscans))[:, None] / 255).argmax(dim=2)
         shown = transforms.ScaleIntensityRangePercentiles(1, 99.8, 0, 1, True)(
             transforms.Resize((160, 224))(bscans[2:-2])
         )
-        encoder(shown.as_tensor()[:, None].expand(-1, 3, -1, -1)).mean(dim=0)
+        encoder(convert_to_tensor(shown)[:, None].expand(-1, 3, -1, -1)).mean(dim=0)
 
 
 def screening(folder: Path) -> Rows:
