@@ -218,6 +218,7 @@ fusion:
       _target_: tabular.MeasureModel
       model:
         _target_: tabular.ElasticNet
+      stack_each: true
   baseline: bcva
   primary:
   - stack_linear
